@@ -2,14 +2,20 @@
 
 VERSION := $(shell sed -n 's/^.define STREAMC_VERSION "\(.*\)"/\1/p' driver/api/streamc.h)
 BUILD ?= build
-CFLAGS ?= -O2 -g
+# The checks of _FORTIFY_SOURCE need the optimiser, so they go with it.
+CFLAGS ?= -O2 -g -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+LDFLAGS ?= -Wl,-z,relro,-z,now
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 LANGUAGE := -std=c11 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno -pthread
 INCLUDES = -I. -I$(BUILD)/generated
 LIBRARIES = -lyaml -lpng -lsndfile -lz -lcadical -lstdc++ -lm -pthread
 # One set of objects serves the command and both libraries. Nothing can replace their functions, so calls stay direct.
 POSITION := -fPIC -fno-semantic-interposition
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) $(POSITION) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+# What distributions ask for, by processor. One object without CET's or BTI's note would turn that off for a program.
+PROCESSOR := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+HARDENING_x86_64 := -fstack-protector-strong -fstack-clash-protection -fcf-protection
+HARDENING_aarch64 := -fstack-protector-strong -fstack-clash-protection -mbranch-protection=standard
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(INCLUDES) $(POSITION) $(HARDENING_$(PROCESSOR)) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
 # Takes text files, and prints them as a C string literal.
 AS_C_STRING = sed -e 's/\r$$//' -e 's/[\\"?]/\\&/g' -e 's/.*/"&\\n"/'

@@ -4,6 +4,9 @@
 ABI := 0
 SHARED_LIBRARY := libstreamc.so.$(ABI)
 OBJCOPY ?= objcopy
+# A link keeps a note of CET only if every input has it, and Debian 12 builds jansson, LLVM and CaDiCaL without. They
+# are compiled code that returns as it was called, so they suit a shadow stack. They lack the landing pads of IBT.
+SHADOW_STACK_x86_64 := -Wl,-z,shstk
 
 .PHONY: library install-library
 all: library
@@ -12,7 +15,7 @@ library: $(BUILD)/libstreamc.a $(BUILD)/libstreamc.so
 # All of the library as one object, in which only the names of streamc.h are global. jansson is inside it, because
 # streamc changes that library's allocator, which a program's own copy must not notice.
 $(BUILD)/streamc.o: $(BUILD)/libjansson.a
-	$(CC) -r -nostdlib -o $@.whole $(filter %.o,$^) $(filter %.a,$^)
+	$(CC) -r -nostdlib $(SHADOW_STACK_$(PROCESSOR)) -o $@.whole $(filter %.o,$^) $(filter %.a,$^)
 	$(OBJCOPY) --wildcard --keep-global-symbol='streamc_*' $@.whole $@
 	rm $@.whole
 
@@ -28,7 +31,7 @@ $(BUILD)/libstreamc.a: $(BUILD)/streamc.o
 # It cannot be unloaded, since C++ keeps a pointer to its handler for failed allocations.
 $(BUILD)/$(SHARED_LIBRARY): $(BUILD)/streamc.o packaging/libstreamc.map
 	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--version-script,packaging/libstreamc.map,-z,defs,-z,nodelete \
-	    -o $@ $< $(LIBRARIES)
+	    $(SHADOW_STACK_$(PROCESSOR)) -o $@ $< $(LIBRARIES)
 
 $(BUILD)/libstreamc.so: $(BUILD)/$(SHARED_LIBRARY)
 	ln -sf $(<F) $@

@@ -7,7 +7,7 @@ SOAK_CALLER := $(BUILD)/tests/soak/caller
 
 .PHONY: soak run-soak
 soak:
-	@$(INSTALL_PACKAGES) test soak
+	@$(INSTALL_PACKAGES) test
 	@$(MAKE) run-soak
 
 run-soak: $(BUILD)/streamc $(SOAK_SERVER) $(SOAK_CALLER) $(SOAK_CALLER)-aarch64 svm

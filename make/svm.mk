@@ -28,7 +28,7 @@ $(BUILD)/include/streamc/svm.h: $(SVM_PUBLIC)
 	for header in $^; do sed 's|^#include "runtime/[a-z]*/|#include "|' $$header > $(@D)/$${header##*/}; done
 
 $(BUILD)/svm/%.o: INCLUDES = -I. -I$(BUILD)/generated
-$(BUILD)/svm/%.o: %.c | $(SVM_OPS)
+$(BUILD)/svm/%.o: %.c Makefile | $(SVM_OPS)
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 

@@ -4,7 +4,6 @@ import json
 import os
 import pathlib
 import platform
-import shutil
 import subprocess
 import sys
 import unittest
@@ -308,7 +307,6 @@ class Callers(Case):
             self.assertEqual(self.hashes('k.c', '--emit', 'svm', link=SVM_LINK), threaded[3:])
 
     @ON_X86
-    @unittest.skipUnless(shutil.which('qemu-aarch64') and shutil.which('aarch64-linux-gnu-ld'), "needs the soak's packages")
     def test_aarch64(self):
         foreign = self.hashes('k.o', '--cpu', 'aarch64', '--lanes', 32, compiler=['clang-19', '--target=aarch64-linux-gnu'],
                               runner=['qemu-aarch64', '-L', '/usr/aarch64-linux-gnu'])
