@@ -24,6 +24,13 @@ typedef struct NativeCode NativeCode;
 NativeCode *native_compile(const Module *module, const Function *entry, NativeOptions options, Diagnostics *diag);
 void native_free(NativeCode *code);
 
+/* Writes all that such code depends on, other than the module and streamc itself. */
+bool native_describe_target(const Module *module, NativeOptions options, FILE *out, Diagnostics *diag);
+void native_save(const NativeCode *code, FILE *out);
+/* In place of `native_compile`, if the bytes were saved where all of that was the same. It trusts them. */
+NativeCode *native_restore(const Module *module, const Function *entry, NativeOptions options, const char *saved,
+                           size_t size, Diagnostics *diag);
+
 /* Another way for a stream's bytes than its binding. Zeroed, it is none. */
 typedef struct {
     FILE *file;      /* the bytes are read or written here as the run goes, and the binding is left alone */
@@ -36,6 +43,28 @@ bool native_run(const NativeCode *code, Binding *bindings, const NativeRoute *ro
 /* The same for code that was compiled for blocks, which gets `block` records of each input at a time. */
 bool native_run_blocks(const NativeCode *code, Binding *bindings, const NativeRoute *routes, size_t block,
                        Diagnostics *diag);
+
+/* Why a call has stopped. */
+typedef struct {
+    bool lacked_memory, by_assert;
+    uint32_t site; /* only `native_explain` knows where that is */
+    char text[160];
+} NativeFailure;
+
+/* The same as `native_run` for routes without files. It needs no attempt, and any threads may call it at once. */
+bool native_call(const NativeCode *code, Binding *bindings, const NativeRoute *routes, NativeFailure *failure);
+void native_explain(const NativeCode *code, const NativeFailure *failure, Diagnostics *diag);
+/* Whether an output may be written over an input that starts at the same address. Both are numbers of streams. */
+bool native_may_replace(const NativeCode *code, uint32_t output, uint32_t input);
+
+/* The state of code that was compiled for blocks. These need no attempt either. The first gives null without memory. */
+typedef struct NativeBlocks NativeBlocks;
+NativeBlocks *native_blocks_open(const NativeCode *code);
+void native_blocks_close(NativeBlocks *blocks);
+/* As `native_call`, but an output may overlap any input, and what does not fit its room comes first in the next push.
+ * Only the last gives results. */
+bool native_push(NativeBlocks *blocks, Binding *bindings, const NativeRoute *routes, bool is_last,
+                 NativeFailure *failure);
 
 /* Makes LLVM end the current attempt of ir/support/memory.h where it would abort for lack of memory. */
 void llvm_catch_lack_of_memory(void);

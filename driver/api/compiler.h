@@ -44,11 +44,19 @@ typedef struct {
     NativeCode **cpu_fallbacks; /* by placement; each is compiled when a run first needs it */
 } PipelineProducts;
 
+/* What a caller holds of an entry's native code. It never changes once it has been given out. */
+struct StreamcCode {
+    const Signature *signature;
+    const NativeCode *native;
+    bool in_blocks;
+};
+
 /* One entry, or the whole file. */
 typedef struct {
     StreamcEntry public; /* first, so that a pointer to it is one to the whole */
     const Signature *signature;
     PipelineProducts made;
+    StreamcCode code, code_in_blocks;
 } CompiledEntry;
 
 /* What loading gives. Of `checked`, `ir` and `microcode`, one is set. */
@@ -131,6 +139,9 @@ CompiledEntry *compiler_entry_or_all(StreamcCompiler *compiler, const StreamcEnt
 
 /* Takes the entry through a stage and those that it needs, unless that has been done. The results are in `made`. */
 bool pipeline_reach(StreamcCompiler *compiler, CompiledEntry *entry, PipelineStage stage);
+/* Takes it to STAGE_NATIVE or STAGE_NATIVE_BLOCKS by what `native_save` wrote, unless it is there already. */
+bool pipeline_restore_native(StreamcCompiler *compiler, CompiledEntry *entry, bool blocks, const char *saved,
+                             size_t size);
 void pipeline_free(PipelineProducts *made);
 
 /* For work that runs passes. It is one while those are dumped, since several threads would mix up their dumps. */

@@ -1,4 +1,4 @@
-/* Warns of inputs that a kernel reads in step, but that differ in length.
+/* Finds the inputs that a kernel reads in step, and warns if they differ in length.
  *
  * The language defines the result: the longer stream's end is left unread, or a read of the shorter one keeps the
  * variable's old value. Some kernels mean that, so it is no error, but more often a file is the wrong one.
@@ -6,6 +6,9 @@
  * Two streams are in step if one loop holds the only read of each, and both reads have the same mask.
  */
 #include "driver/api/bindings.h"
+#include "driver/api/compiler.h"
+
+typedef LIST(StreamcInStep) InputsInStep;
 
 typedef struct {
     uint32_t count;   /* of the `take`s of this stream */
@@ -51,65 +54,99 @@ static bool are_in_step(StreamReads a, StreamReads b) {
 
 typedef struct {
     Arena *arena;
-    const BoundArguments *arguments;
     const Module *module;
     const Function *entry;
-    Diagnostics *diag;
-    bool has_warned;
-} LengthCheck;
+    InputsInStep found;
+} StepSearch;
 
-/* The entry's parameter for one of its streams, if that is an input whose length is known before the run. */
-static const Param *loaded_input(const LengthCheck *check, uint32_t stream, size_t *records) {
-    const Signature *signature = check->arguments->signature;
-    for (uint32_t i = 0; i < signature->params.count; i++) {
-        const Param *param = &signature->params.items[i];
-        const Data *data = &check->arguments->data[i];
-        if (param->kind != PARAM_INPUT || param->index != stream || !data->records) continue;
-
-        *records = data->bytes / param->type->bytes;
-        return param;
+/* The place among the entry's parameters of one of its streams, if that is an input. */
+static bool find_input(const Signature *signature, uint32_t stream, size_t *place) {
+    for (*place = 0; *place < signature->params.count; ++*place) {
+        const Param *param = &signature->params.items[*place];
+        if (param->kind == PARAM_INPUT && param->index == stream) return true;
     }
-    return NULL;
+    return false;
 }
 
-static void compare_lengths(LengthCheck *check, const Function *kernel, uint32_t first, uint32_t second) {
-    size_t first_records = 0;
-    size_t second_records = 0;
-    const Param *a = loaded_input(check, first, &first_records);
-    const Param *b = loaded_input(check, second, &second_records);
-    if (!a || !b || first_records == second_records || check->has_warned) return;
-
-    check->has_warned = true;
-    diag_warning(check->diag, NOWHERE, "'%s' has %zu record%s and '%s' has %zu, but %s reads them in step", a->name,
-                 COUNTED(first_records), b->name, second_records, kernel->signature.name);
+static void note_pair(StepSearch *search, const Function *kernel, uint32_t first, uint32_t second) {
+    const Signature *signature = &search->entry->signature;
+    StreamcInStep pair = {.kernel = kernel->signature.name};
+    if (find_input(signature, first, &pair.first) && find_input(signature, second, &pair.second))
+        LIST_PUSH(search->arena, search->found, pair);
 }
 
 /* `slots` gives the entry's stream for each of the kernel's, or is null if the kernel is the entry. */
-static void check_kernel(LengthCheck *check, const Function *kernel, const uint32_t *slots) {
+static void search_kernel(StepSearch *search, const Function *kernel, const uint32_t *slots) {
     uint32_t count = kernel->signature.stream_count;
-    StreamReads *reads = ARENA_ARRAY(check->arena, StreamReads, kernel->streams.count);
+    StreamReads *reads = ARENA_ARRAY(search->arena, StreamReads, kernel->streams.count);
     find_reads(kernel, &kernel->body, NO_VALUE, reads);
 
     for (uint32_t a = 0; a < count; a++)
         for (uint32_t b = a + 1; b < count; b++)
-            if (are_in_step(reads[a], reads[b]))
-                compare_lengths(check, kernel, slots ? slots[a] : a, slots ? slots[b] : b);
+            if (are_in_step(reads[a], reads[b])) note_pair(search, kernel, slots ? slots[a] : a, slots ? slots[b] : b);
 }
 
-static void check_call(void *context, Value value) {
-    LengthCheck *check = context;
-    const Instr *instr = ir_at(check->entry, value);
+static void search_call(void *context, Value value) {
+    StepSearch *search = context;
+    const Instr *instr = ir_at(search->entry, value);
     if (instr->kind == INSTR_HOST && instr->host == HOST_CALL)
-        check_kernel(check, check->module->functions.items[instr->index], instr->slots);
+        search_kernel(search, search->module->functions.items[instr->index], instr->slots);
 }
 
-void arguments_check_lengths(Arena *arena, const BoundArguments *arguments, const Module *module, Diagnostics *diag) {
-    const Function *entry = module_find(module, arguments->signature->name);
-    LengthCheck check = {.arena = arena, .arguments = arguments, .module = module, .entry = entry, .diag = diag};
+static InputsInStep inputs_in_step(Arena *arena, const Module *module, const char *name) {
+    const Function *entry = module_find(module, name);
+    StepSearch search = {.arena = arena, .module = module, .entry = entry};
 
     if (entry->is_program) {
-        ir_walk(entry, &entry->body, check_call, &check);
+        ir_walk(entry, &entry->body, search_call, &search);
     } else {
-        check_kernel(&check, entry, NULL);
+        search_kernel(&search, entry, NULL);
     }
+    return search.found;
+}
+
+/* An input that is read as the run goes has no records here, and no length yet. */
+void arguments_check_lengths(Arena *arena, const BoundArguments *arguments, const Module *module, Diagnostics *diag) {
+    const Param *params = arguments->signature->params.items;
+    InputsInStep pairs = inputs_in_step(arena, module, arguments->signature->name);
+
+    for (uint32_t i = 0; i < pairs.count; i++) {
+        StreamcInStep pair = pairs.items[i];
+        const Data *a = &arguments->data[pair.first];
+        const Data *b = &arguments->data[pair.second];
+        size_t first_records = a->bytes / params[pair.first].type->bytes;
+        size_t second_records = b->bytes / params[pair.second].type->bytes;
+        if (!a->records || !b->records || first_records == second_records) continue;
+
+        diag_warning(diag, NOWHERE, "'%s' has %zu record%s and '%s' has %zu, but %s reads them in step",
+                     params[pair.first].name, COUNTED(first_records), params[pair.second].name, second_records,
+                     pair.kernel);
+        return;
+    }
+}
+
+typedef struct {
+    const StreamcEntry *entry;
+    InputsInStep found;
+} InStepRequest;
+
+static bool list_inputs_in_step(StreamcCompiler *compiler, void *context) {
+    InStepRequest *request = context;
+    CompiledEntry *entry = compiler_entry(compiler, request->entry);
+    if (!entry) return false;
+    if (compiler->file->microcode) return true;
+    if (!pipeline_reach(compiler, entry, STAGE_IR)) return false;
+
+    request->found = inputs_in_step(&compiler->diag.arena, entry->made.module, entry->public.name);
+    return true;
+}
+
+StreamcStatus streamc_inputs_in_step(StreamcCompiler *compiler, const StreamcEntry *entry, const StreamcInStep **pairs,
+                                     size_t *count) {
+    InStepRequest request = {.entry = entry};
+    StreamcStatus status = compiler_call(compiler, list_inputs_in_step, &request);
+
+    *pairs = status == STREAMC_SUCCESS ? request.found.items : NULL;
+    *count = status == STREAMC_SUCCESS ? request.found.count : 0;
+    return status;
 }

@@ -205,6 +205,20 @@ bool pipeline_reach(StreamcCompiler *compiler, CompiledEntry *entry, PipelineSta
     return true;
 }
 
+bool pipeline_restore_native(StreamcCompiler *compiler, CompiledEntry *entry, bool blocks, const char *saved,
+                             size_t size) {
+    NativeCode **code = blocks ? &entry->made.native_blocks : &entry->made.native;
+    if (*code) return true;
+    if (!pipeline_reach(compiler, entry, STAGE_IR)) return false;
+
+    NativeOptions options = pipeline_native_options(compiler);
+    options.blocks = blocks;
+    const Module *module = pipeline_module_for(&entry->made, blocks);
+    *code = native_restore(module, module_find(module, entry->public.name), options, saved, size, &compiler->diag);
+    if (*code) entry->made.stages |= 1U << (blocks ? STAGE_NATIVE_BLOCKS : STAGE_NATIVE);
+    return *code;
+}
+
 void pipeline_free(PipelineProducts *made) {
     for (uint32_t i = 0; made->module && i < made->module->functions.count; i++)
         passes_free_cache(made->module->functions.items[i]);

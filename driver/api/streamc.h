@@ -156,6 +156,17 @@ const StreamcEntry *streamc_entry(const StreamcCompiler *compiler, size_t index)
 /* A null name means the last entry of the file itself. Null, with a message, if there is none. */
 const StreamcEntry *streamc_find_entry(StreamcCompiler *compiler, const char *name);
 
+/* Two inputs, by their places among the parameters, of which a kernel takes a record each in every round. */
+typedef struct {
+    size_t first, second;
+    const char *kernel;
+} StreamcInStep;
+
+/* If such inputs differ in length, that is legal but most often a mistake. The pairs last as long as the messages do.
+ */
+StreamcStatus streamc_inputs_in_step(StreamcCompiler *compiler, const StreamcEntry *entry, const StreamcInStep **pairs,
+                                     size_t *count);
+
 /* ---- Running ---- */
 
 typedef enum {
@@ -228,6 +239,56 @@ StreamcStatus streamc_compile(StreamcCompiler *compiler, const StreamcEntry *ent
 /* Takes a buffer for each parameter, in order. */
 StreamcStatus streamc_run(StreamcCompiler *compiler, const StreamcEntry *entry, StreamcBuffer *buffers,
                           size_t buffer_count, const StreamcRunOptions *options);
+
+/* ---- Calling native code without the compiler ---- */
+
+/* An entry's native code. It lasts as long as its compiler. Any threads may use it at once, even while another uses
+ * the compiler. */
+typedef struct StreamcCode StreamcCode;
+
+typedef struct {
+    bool blocks; /* the code is for `streamc_blocks_open`, and not for `streamc_call` */
+
+    /* If not null, these bytes are loaded, and nothing is compiled. They must be just what `streamc_code_save` wrote
+     * for the same key: like a shared library, they are trusted. */
+    const void *saved;
+    size_t saved_size;
+} StreamcCodeOptions;
+
+StreamcStatus streamc_code(StreamcCompiler *compiler, const StreamcEntry *entry, const StreamcCodeOptions *options,
+                           const StreamcCode **code);
+
+/* For a cache. The key is all that the code depends on: this build of the library, the CPU, the options and the text
+ * of every source that was read. It is long, so hash it. */
+StreamcStatus streamc_code_key(StreamcCompiler *compiler, const StreamcEntry *entry, bool blocks, FILE *out);
+void streamc_code_save(const StreamcCode *code, FILE *out);
+
+/* Why a call of such code has failed. */
+typedef struct {
+    char text[256];
+    uint32_t site; /* this and the rest are for `streamc_explain` */
+    bool by_assert;
+} StreamcFailure;
+
+/* As a native `streamc_run` with no files, but quicker. A map may be written straight over its input, which is then
+ * gone even after a failure. */
+StreamcStatus streamc_call(const StreamcCode *code, StreamcBuffer *buffers, StreamcFailure *failure);
+
+/* Gives STREAMC_ERROR_FAULT, with the message that `streamc_run` has for that failure of the compiler's code. */
+StreamcStatus streamc_explain(StreamcCompiler *compiler, const StreamcCode *code, const StreamcFailure *failure);
+
+/* The state of an entry that runs a block at a time, for one thread at a time. See docs/blocks.md. */
+typedef struct StreamcBlocks StreamcBlocks;
+
+/* Null without memory, or if the code is not for blocks. Close it before its compiler is freed. */
+StreamcBlocks *streamc_blocks_open(const StreamcCode *code);
+void streamc_blocks_close(StreamcBlocks *blocks);
+
+/* Buffers are those of `streamc_call`, but only the finish sets results. After STREAMC_ERROR_SPACE all are set as after
+ * a success: the full output holds what fits, its length counts all that was due, and the rest comes first next time.
+ */
+StreamcStatus streamc_blocks_push(StreamcBlocks *blocks, StreamcBuffer *buffers, StreamcFailure *failure);
+StreamcStatus streamc_blocks_finish(StreamcBlocks *blocks, StreamcBuffer *buffers, StreamcFailure *failure);
 
 /* ---- Data files ---- */
 

@@ -95,6 +95,11 @@ static void register_targets(void) {
     LLVMInitializeAArch64AsmPrinter();
 }
 
+void cpu_register_targets(void) {
+    static pthread_once_t registered = PTHREAD_ONCE_INIT;
+    pthread_once(&registered, register_targets);
+}
+
 static _Noreturn void llvm_failed(const char *message) {
     fprintf(stderr, "LLVM: %s\n", message);
     abort();
@@ -102,8 +107,7 @@ static _Noreturn void llvm_failed(const char *message) {
 
 /* The machine is for the architecture's first level. Each function says for itself what more it may use. */
 static LLVMTargetMachineRef new_machine(const Cpu *cpu, bool hurried) {
-    static pthread_once_t registered = PTHREAD_ONCE_INIT;
-    pthread_once(&registered, register_targets);
+    cpu_register_targets();
 
     LLVMTargetRef target = NULL;
     char *message = NULL;

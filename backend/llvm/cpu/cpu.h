@@ -26,6 +26,9 @@ bool cpu_gathers_fast(const Cpu *cpu);
 bool cpu_find(Arena *arena, const char *name, Cpu *cpu, Diagnostics *diag);
 bool cpu_runs_here(const Cpu *cpu);
 
+/* Tells LLVM of the architectures, once. The functions below see to it themselves. */
+void cpu_register_targets(void);
+
 /* Gives the module the CPU's data layout, and every function that has a body by now the CPU's instructions. Functions
  * that are added later use only those that every CPU of the architecture has. */
 void cpu_adopt(const Cpu *cpu, Emitter *e);

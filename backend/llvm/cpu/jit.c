@@ -1,26 +1,15 @@
-/* Compiles one entry into this process with LLVM's ORC, and runs it on bindings and files. */
-#include <llvm-c/LLJIT.h>
+/* Compiles one entry into this process with LLVM's ORC, or loads what an earlier process has compiled. */
+#include "backend/llvm/cpu/jit.h"
+
 #include <stdlib.h>
 
-#include "backend/llvm/cpu/blocks.h"
-#include "backend/llvm/cpu/enclose.h"
+#include "backend/llvm/cpu/object.h"
 #include "runtime/native/chain.h"
 
 #define ENTRY_SYMBOL "entry"
 #define BLOCKS_SYMBOL "blocks"
 
-enum { HUGE_BLOCKS = 1200, HUGE_RECORD = 1024 };
-
-/* This structure is allocated in the arena that it holds. */
-struct NativeCode {
-    Arena arena;
-    LLVMOrcLLJITRef jit;
-    NativeEntryCode *code;
-    const HostBlockEntry *blocks; /* null, unless the code is a push */
-    const Function *entry, *sites;
-    uint32_t threads;
-    size_t stack_bytes;
-};
+enum { HUGE_BLOCKS = 1200, HUGE_RECORD = 1024, LOADING_BYTES = 32 << 20 };
 
 /* All that generated code calls, other than the C library. */
 /* clang-format off */
@@ -49,16 +38,18 @@ static LLVMErrorRef define_runtime(LLVMOrcLLJITRef jit) {
     return LLVMOrcJITDylibDefine(LLVMOrcLLJITGetMainJITDylib(jit), LLVMOrcAbsoluteSymbols(symbols, COUNT_OF(symbols)));
 }
 
-/* Takes the object. */
-static bool load(NativeCode *code, LLVMMemoryBufferRef object, bool has_blocks, Diagnostics *diag) {
+static bool load(NativeCode *code, Diagnostics *diag) {
     LLVMOrcExecutorAddress address = 0;
     LLVMOrcExecutorAddress blocks = 0;
     LLVMErrorRef error = LLVMOrcCreateLLJIT(&code->jit, NULL);
     if (!error) error = define_runtime(code->jit);
-    if (error) LLVMDisposeMemoryBuffer(object);
-    if (!error) error = LLVMOrcLLJITAddObjectFile(code->jit, LLVMOrcLLJITGetMainJITDylib(code->jit), object);
+    if (!error) {
+        LLVMMemoryBufferRef object =
+            LLVMCreateMemoryBufferWithMemoryRangeCopy(code->object, code->object_bytes, "entry");
+        error = LLVMOrcLLJITAddObjectFile(code->jit, LLVMOrcLLJITGetMainJITDylib(code->jit), object);
+    }
     if (!error) error = LLVMOrcLLJITLookup(code->jit, &address, ENTRY_SYMBOL);
-    if (!error && has_blocks) error = LLVMOrcLLJITLookup(code->jit, &blocks, BLOCKS_SYMBOL);
+    if (!error && code->options.blocks) error = LLVMOrcLLJITLookup(code->jit, &blocks, BLOCKS_SYMBOL);
 
     memcpy((void *)&code->blocks, &blocks, sizeof blocks);
     memcpy((void *)&code->code, &address, sizeof code->code);
@@ -103,6 +94,26 @@ static Ref compile_entry(CpuUnit *unit, NativeCode *code, const BlockPlan *plan)
     return blocks.push;
 }
 
+static void dispose_object(void *object) { LLVMDisposeMemoryBuffer(object); }
+
+/* Takes the object. */
+static void keep_object(NativeCode *code, Arena *arena, LLVMMemoryBufferRef object) {
+    Cleanup disposing;
+    cleanup_push(&disposing, dispose_object, object);
+    code->object_bytes = LLVMGetBufferSize(object);
+    code->object = ARENA_COPY(arena, char, LLVMGetBufferStart(object), code->object_bytes);
+    cleanup_pop(&disposing);
+    dispose_object(object);
+}
+
+/* Moves the arena, in which the code lies, into the code. */
+static NativeCode *kept_if(bool is_loaded, NativeCode *code, Arena *arena) {
+    arena_keep(&code->arena, arena);
+    if (is_loaded) return code;
+    native_free(code);
+    return NULL;
+}
+
 NativeCode *native_compile(const Module *module, const Function *entry, NativeOptions options, Diagnostics *diag) {
     CpuUnit unit;
     if (!unit_start(&unit, module, options, diag)) return NULL;
@@ -116,26 +127,26 @@ NativeCode *native_compile(const Module *module, const Function *entry, NativeOp
     }
 
     NativeCode *code = ARENA_NEW(&unit.arena, NativeCode);
-    *code = (NativeCode){.entry = entry, .threads = options.threads};
+    *code = (NativeCode){.module = module, .entry = entry, .options = options};
     Ref function = compile_entry(&unit, code, plan);
     const char *name = ll_name(&unit.e, function);
+    const Function *kernel = plan || entry->is_program ? NULL : unit_optimized(&unit, entry);
+    code->uses = in_place_uses(&unit.arena, &entry->signature, kernel);
 
     cpu_adopt(&unit.cpu, &unit.e);
     show_as((plan ? enclose_push : enclose_code)(&unit, function), ENTRY_SYMBOL);
     cpu_optimize(&unit.cpu, &unit.e, "globaldce");
 
+    StackGauge gauge;
+    keep_object(code, &unit.arena, stack_measured_object(&unit, is_huge(&unit), &gauge));
+    code->stack_bytes = stack_to_allocate(&gauge, name, false);
+
     Cleanup unloading;
     cleanup_push(&unloading, unload, code);
-    StackGauge gauge;
-    bool loaded = load(code, stack_measured_object(&unit, is_huge(&unit), &gauge), plan != NULL, diag);
-    code->stack_bytes = stack_to_allocate(&gauge, name, false);
+    bool loaded = load(code, diag);
     emitter_free(&unit.e);
     cleanup_pop(&unloading);
-
-    arena_keep(&code->arena, &unit.arena);
-    if (loaded) return code;
-    native_free(code);
-    return NULL;
+    return kept_if(loaded, code, &unit.arena);
 }
 
 void native_free(NativeCode *code) {
@@ -146,132 +157,97 @@ void native_free(NativeCode *code) {
     unload(&outside);
 }
 
+/* ---- Saved code ---- */
+
+/* Saved code is this, then a `StreamUse` for each stream, and then the object. */
 typedef struct {
-    NativeRun run;
-    const Signature *signature;
-    Binding *bindings;
-    const NativeRoute *routes;
-    Word *arguments, *results;
-    const Param *bad_file; /* the first stream whose file failed, or ended inside a record */
-    /* By stream. */
-    Port *ports;
-    Port **port_list;
-    HostStream *outputs;
-} JitCall;
+    uint64_t stack_bytes, streams, object_bytes, in_blocks;
+} SavedHead;
 
-static FILE *file_of(const JitCall *call, uint32_t param) { return call->routes ? call->routes[param].file : NULL; }
+bool native_describe_target(const Module *module, NativeOptions options, FILE *out, Diagnostics *diag) {
+    CpuUnit unit;
+    if (!unit_start(&unit, module, options, diag)) return false;
 
-static void *room_of(const JitCall *call, uint32_t param) { return call->routes ? call->routes[param].room : NULL; }
-
-static void open_param(JitCall *call, uint32_t i) {
-    const Param *param = &call->signature->params.items[i];
-    const Binding *binding = &call->bindings[i];
-    if (param->kind == PARAM_VALUE) record_unpack(param->type, binding->data, call->arguments + param->index);
-    if (param->kind != PARAM_INPUT && param->kind != PARAM_OUTPUT) return;
-
-    Port *port = call->port_list[param->index] = &call->ports[param->index];
-    call->outputs[param->index].record_bytes = param->type->bytes;
-    if (file_of(call, i))
-        (param->kind == PARAM_INPUT ? port_read_file : port_write_file)(port, &call->run, file_of(call, i));
-    else if (param->kind == PARAM_INPUT)
-        port_read_bytes(port, &call->run, binding->data, binding->bytes);
-    else if (room_of(call, i))
-        port_write_bytes(port, &call->run, room_of(call, i), call->routes[i].capacity);
-    else
-        port_write_stream(port, &call->run, &call->outputs[param->index]);
+    unsigned major = 0, minor = 0, patch = 0;
+    LLVMGetVersion(&major, &minor, &patch);
+    fprintf(out, "LLVM %u.%u.%u\ncpu %s, level %d, on level %d\n", major, minor, patch, unit.cpu.name, unit.cpu.level,
+            cpu_level());
+    fprintf(out, "fast math %d, flush %d, blocks %d\n", options.fast_math, options.flush_subnormals, options.blocks);
+    unit_free(&unit);
+    return true;
 }
 
-/* Nothing here may allocate from an arena, since other ports are still open. */
-static void close_param(JitCall *call, uint32_t i) {
-    const Param *param = &call->signature->params.items[i];
-    if (param->kind == PARAM_RESULT && !binding_of_result(param, call->results, &call->bindings[i]))
-        run_fail(&call->run, RUN_MEMORY);
-    if (param->kind != PARAM_INPUT && param->kind != PARAM_OUTPUT) return;
+void native_save(const NativeCode *code, FILE *out) {
+    SavedHead head = {code->stack_bytes, code->entry->signature.stream_count, code->object_bytes, code->options.blocks};
+    fwrite(&head, sizeof head, 1, out);
+    fwrite(code->uses, sizeof *code->uses, head.streams, out);
+    fwrite(code->object, 1, code->object_bytes, out);
+}
 
-    Port *port = &call->ports[param->index];
-    HostStream *output = &call->outputs[param->index];
-    size_t record = param->type->bytes;
-    bool cut_short = file_of(call, i) && param->kind == PARAM_INPUT && !port->more && port->passed % record;
-    bool ok = port_close(port);
-    if (ok && cut_short) run_fail(&call->run, RUN_FILE);
-    if (!call->bad_file && (port->error || (ok && cut_short))) call->bad_file = param;
-
-    if (ok && room_of(call, i)) {
-        call->bindings[i].bytes = port->passed;
-    } else if (ok && param->kind == PARAM_OUTPUT && !file_of(call, i)) {
-        size_t bytes = output->length * output->record_bytes;
-        HostFault fault;
-        if (host_release(output, &call->bindings[i].data, &fault))
-            call->bindings[i].bytes = bytes;
-        else
-            run_fail_with(&call->run, &fault);
+NativeCode *native_restore(const Module *module, const Function *entry, NativeOptions options, const char *saved,
+                           size_t size, Diagnostics *diag) {
+    uint32_t streams = entry->signature.stream_count;
+    size_t object_at = sizeof(SavedHead) + streams * sizeof(StreamUse);
+    SavedHead head = {0};
+    if (size > object_at) memcpy(&head, saved, sizeof head);
+    if (size <= object_at || head.streams != streams || head.object_bytes != size - object_at ||
+        head.in_blocks != options.blocks) {
+        diag_error(diag, NOWHERE, "these bytes are not the saved code of '%s'", entry->signature.name);
+        return NULL;
     }
-    host_drop(output);
-}
 
-static void report_bad_file(const JitCall *call, Diagnostics *diag) {
-    const Param *param = call->bad_file;
-    const Port *port = &call->ports[param->index];
-    if (port->error) {
-        diag_error(diag, NOWHERE, "cannot %s '%s': %s", param->kind == PARAM_INPUT ? "read" : "write", param->name,
-                   strerror(port->error));
-    } else {
-        diag_error(diag, NOWHERE, "'%s' ends after %zu byte%s, which is not a whole number of %u-byte records",
-                   param->name, COUNTED(port->passed), param->type->bytes);
-    }
-}
-
-/* An output that did not fit its room is for the caller to judge, from its count. */
-static bool report_status(const NativeCode *code, const NativeRun *run, RunStatus status, Diagnostics *diag) {
-    if (status == RUN_OK || status == RUN_FULL || status == RUN_FILE) return status != RUN_FILE;
-
-    diag->lacked_memory |= status == RUN_MEMORY;
-    const Instr *site = run->site ? ir_at(code->sites, run->site) : NULL;
-    Place place = site ? site->place : code->entry->signature.place;
-    if (site && status == RUN_ASSERT) return diag_error(diag, place, ASSERT_FAILED "%s", site->text);
-    if (status == RUN_MEMORY && run->fault.kind != FAULT_MEMORY) return diag_error(diag, place, "out of memory");
-    char text[HOST_FAULT_TEXT_SIZE];
-    host_fault_text(&run->fault, text);
-    return diag_error(diag, place, "%s", text);
-}
-
-bool native_run_blocks(const NativeCode *code, Binding *bindings, const NativeRoute *routes, size_t block,
-                       Diagnostics *diag) {
+    memory_require(LOADING_BYTES);
     Arena arena = {0};
-    const Signature *signature = &code->entry->signature;
-    JitCall call = {.signature = signature,
-                    .bindings = bindings,
-                    .routes = routes,
-                    .arguments = ARENA_ARRAY(&arena, Word, signature->argument_words),
-                    .results = ARENA_ARRAY(&arena, Word, signature->result_count),
-                    .ports = ARENA_ARRAY(&arena, Port, signature->stream_count),
-                    .port_list = ARENA_ARRAY(&arena, Port *, signature->stream_count),
-                    .outputs = ARENA_ARRAY(&arena, HostStream, signature->stream_count)};
+    NativeCode *code = ARENA_NEW(&arena, NativeCode);
+    StreamUse *uses = ARENA_ARRAY(&arena, StreamUse, streams);
+    memcpy(uses, saved + sizeof head, streams * sizeof *uses);
+    *code = (NativeCode){.module = module,
+                         .entry = entry,
+                         .options = options,
+                         .uses = uses,
+                         .stack_bytes = head.stack_bytes,
+                         .object = ARENA_COPY(&arena, char, saved + object_at, head.object_bytes),
+                         .object_bytes = head.object_bytes};
 
-    run_start(&call.run, 0);
-    call.run.stack_bytes = code->stack_bytes;
-    call.run.threads = MIN(code->threads, MOST_THREADS);
-
-    for (uint32_t i = 0; i < signature->params.count; i++) open_param(&call, i);
-    if (code->blocks)
-        feed_blocks((LoadedBlocks){code->blocks, code->code}, signature, block, &call.run, call.arguments,
-                    call.port_list, call.results);
-    else
-        code->code(&call.run, call.arguments, call.port_list, call.results);
-
-    /* An output may still share its words with an input's buffer. */
-    for (uint32_t i = 0; i < signature->params.count; i++)
-        if (signature->params.items[i].kind != PARAM_INPUT) close_param(&call, i);
-    for (uint32_t i = 0; i < signature->params.count; i++)
-        if (signature->params.items[i].kind == PARAM_INPUT) close_param(&call, i);
-    RunStatus status = run_finish(&call.run);
-
-    if (call.bad_file) report_bad_file(&call, diag);
-    bool ok = report_status(code, &call.run, status, diag);
-    arena_free(&arena);
-    return ok;
+    cpu_register_targets();
+    Cleanup unloading;
+    cleanup_push(&unloading, unload, code);
+    bool loaded = load(code, diag);
+    cleanup_pop(&unloading);
+    return kept_if(loaded, code, &arena);
 }
 
-bool native_run(const NativeCode *code, Binding *bindings, const NativeRoute *routes, Diagnostics *diag) {
-    return native_run_blocks(code, bindings, routes, 0, diag);
+/* ---- Failures ---- */
+
+static void report_at(const NativeCode *code, const Function *sites, const NativeFailure *failure, Diagnostics *diag) {
+    const Instr *site =
+        sites && failure->site && failure->site < sites->instrs.count ? ir_at(sites, failure->site) : NULL;
+    Place place = site ? site->place : code->entry->signature.place;
+
+    diag->lacked_memory |= failure->lacked_memory;
+    if (site && site->text && failure->by_assert)
+        diag_error(diag, place, ASSERT_FAILED "%s", site->text);
+    else
+        diag_error(diag, place, "%s", failure->text);
+}
+
+/* Restored code has never been planned in this process, so its first failure pays for that. */
+void native_explain(const NativeCode *code, const NativeFailure *failure, Diagnostics *diag) {
+    if (code->sites || !failure->site) {
+        report_at(code, code->sites, failure, diag);
+        return;
+    }
+
+    CpuUnit unit;
+    if (!unit_start(&unit, code->module, code->options, diag)) return;
+    const Function *sites = NULL;
+    if (code->options.blocks) {
+        const BlockPlan *plan = unit_plan_blocks(&unit, code->entry, diag);
+        sites = plan ? plan->wiring : NULL;
+    } else if (code->entry->is_program) {
+        sites = cpu_plan(&unit.cpu, unit.catalog, code->entry).chains.program;
+    }
+
+    report_at(code, sites, failure, diag);
+    unit_free(&unit);
 }
