@@ -53,3 +53,11 @@ $(BUILD)/blocks/%.h: examples/blocks/%.kc $(BUILD)/streamc
 BLOCK_CALLERS := $(BUILD)/lint/examples/blocks/play.c.ok $(BUILD)/lint/tests/blocks/audio_thread.c.ok
 $(BLOCK_CALLERS): $(BUILD)/blocks/echo.h $(BUILD)/blocks/fm.h
 $(BLOCK_CALLERS): LINT_FLAGS := -isystem $(BUILD)/blocks
+
+# And the test of shipped objects.
+$(BUILD)/shipped/shipped.h: tests/native/shipped.kc $(BUILD)/streamc
+	@mkdir -p $(@D)
+	$(BUILD)/streamc build $< --blocks -o $@
+
+$(BUILD)/lint/tests/native/shipped.c.ok: $(BUILD)/shipped/shipped.h
+$(BUILD)/lint/tests/native/shipped.c.ok: LINT_FLAGS := -isystem $(BUILD)/shipped

@@ -10,12 +10,13 @@
 #include "runtime/run.h"
 
 typedef struct {
-    const char *cpu;       /* as LLVM names it; null for this one */
+    const char *cpu;       /* as for --cpu: a name, `portable` or a list; null for this one */
     uint32_t threads;      /* 0 for STREAMC_THREADS, or else every core; in a file, STREAMC_THREADS overrides it */
     bool fast_math;        /* a multiply and an add may be fused */
     bool flush_subnormals; /* arithmetic takes and gives zero in their place */
     bool blocks;        /* a file also gets the functions that run in blocks; code that runs at once has only those */
     const char *prefix; /* in a file, goes before the names of entries and records; may be null */
+    const char *soname; /* of a shared library; may be null */
 } NativeOptions;
 
 typedef struct NativeCode NativeCode;

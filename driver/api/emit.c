@@ -36,6 +36,7 @@ static bool emit_native(StreamcCompiler *compiler, const EmitRequest *request) {
     NativeOptions options = pipeline_native_options(compiler);
     options.prefix = request->options->prefix;
     options.blocks = request->options->blocks;
+    options.soname = request->options->soname;
 
     return native_emit(module, entry, outputs[request->options->kind], options, request->out, &compiler->diag);
 }
@@ -130,6 +131,9 @@ static bool emit(StreamcCompiler *compiler, void *context) {
         return compiler_misuse(compiler, "passes can be chosen only for IR, not for %s", kinds[options->kind].name);
     if (options->blocks && kinds[options->kind].write != emit_native && options->kind != STREAMC_EMIT_SVM)
         return compiler_misuse(compiler, "blocks are for native code and SVM C, not for %s", kinds[options->kind].name);
+    if (options->soname && options->kind != STREAMC_EMIT_SHARED)
+        return compiler_misuse(compiler, "a SONAME is for a shared library, not for %s", kinds[options->kind].name);
+    if (options->soname && !*options->soname) return compiler_misuse(compiler, "a SONAME cannot be empty");
 
     request->entry = compiler_entry_or_all(compiler, request->asked);
     if (!request->entry) return false;

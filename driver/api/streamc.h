@@ -50,7 +50,7 @@ typedef struct {
     const char *machine;         /* a stock machine's name or a YAML file's path; null for `imagine` */
     const char *const *settings; /* each `PATH=VALUE` changes a key of the machine */
     StreamcScheduler scheduler;
-    const char *cpu;        /* of native code, such as "haswell"; null for this one */
+    const char *cpu;        /* of native code: "haswell", a list of such, or "portable"; null for this one */
     bool fast_math;         /* native and GPU code may fuse a multiply and an add */
     uint32_t threads;       /* the most to use; 0 for STREAMC_THREADS, or else every core */
     FILE *dump_passes;      /* gets the IR after each pass that runs */
@@ -352,6 +352,7 @@ typedef struct {
 
     StreamcEngine engine; /* for a graph: whose choices it shows */
     bool blocks;          /* native code, its header or SVM C also gets `open`, `push`, `finish` and `close` */
+    const char *soname;   /* of a shared library; null for none */
 } StreamcEmitOptions;
 
 /* A null entry means all of them. */

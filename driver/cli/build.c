@@ -29,14 +29,31 @@ static const struct {
     [STREAMC_EMIT_GRAPH] = {" dot gv ", 0, true},
 };
 
-/* What follows the last dot of the file's own name, or null. The version in `libk.so.1.2` is passed over. */
+/* The `1.2` of `libk.so.1.2`, or null. */
+static const char *library_version(const char *name) {
+    for (const char *so = strcasestr(name, ".so."); so; so = strcasestr(so + 1, ".so.")) {
+        const char *version = so + strlen(".so.");
+        if (strspn(version, ".0123456789") == strlen(version)) return version;
+    }
+    return NULL;
+}
+
+/* What follows the last dot of the file's own name, or null. A library's version is passed over. */
 static const char *ending_of(Arena *arena, const char *path) {
     const char *name = basename(arena_format(arena, "%s", path));
-    for (const char *so = strcasestr(name, ".so."); so; so = strcasestr(so + 1, ".so."))
-        if (strspn(so + strlen(".so"), ".0123456789") == strlen(so + strlen(".so"))) return "so";
+    if (library_version(name)) return "so";
 
     const char *dot = strrchr(name, '.');
     return dot && dot != name ? dot + 1 : NULL;
+}
+
+/* By custom it is the file's name up to the major version. A file such as `k.so`, which is not named as a library, gets
+ * none: a program that is linked with it by its path then finds it there. */
+static const char *usual_soname(Arena *arena, const char *path) {
+    const char *name = basename(arena_format(arena, "%s", path));
+    const char *version = library_version(name);
+    if (version) return arena_format(arena, "%.*s", (int)((size_t)(version - name) + strcspn(version, ".")), name);
+    return strncmp(name, "lib", strlen("lib")) == 0 && path_has_ending(name, "so") ? name : NULL;
 }
 
 /* Leaves the kind in the options. A name with no ending gets microcode, and --pass alone means IR. */
@@ -78,6 +95,8 @@ static bool check_usage(Invocation *invocation, StreamcEmitKind kind) {
     if (!options->output && !kinds[kind].is_text) return invocation_misuse(invocation, "%s needs -o OUT", user);
     if (options->depfile && (!options->output || strcmp(options->output, "-") == 0))
         return invocation_misuse(invocation, "--depfile needs -o with a file, which is the rule's target");
+    if (options->soname && kind != STREAMC_EMIT_SHARED)
+        return invocation_misuse(invocation, "--soname is for --emit so, not %s", user);
     if (!check_options(invocation, kind, user)) return false;
 
     if (!invocation_has_microcode(invocation)) return true;
@@ -110,7 +129,10 @@ bool command_build(Invocation *invocation) {
                                    kind == STREAMC_EMIT_IR ? invocation_optimization(invocation) : STREAMC_UNOPTIMIZED,
                                .passes = invocation_list(invocation, options->passes),
                                .engine = invocation_reported_engine(invocation),
-                               .blocks = options->blocks};
+                               .blocks = options->blocks,
+                               .soname = options->soname};
+    if (kind == STREAMC_EMIT_SHARED && !emit.soname) emit.soname = usual_soname(&invocation->arena, options->output);
+
     FILE *out = invocation_output(invocation, options->output);
     if (!out || !invocation_take(invocation, streamc_emit(invocation->compiler, invocation->entry, &emit, out)))
         return false;

@@ -63,7 +63,7 @@ typedef struct {
     uint64_t rate, channels;
 
     uint64_t threads;
-    const char *cpu, *prefix;
+    const char *cpu, *prefix, *soname;
     bool fast_math, flush_subnormals, blocks;
     uint64_t block;
 

@@ -76,7 +76,7 @@ SIZED_LOOP void pack(size_t bytes, uint8_t *restrict to, const uint8_t *restrict
 }
 
 /* The pieces come to lie side by side. The steps that are named can be done with vectors, which in an
- * object are the widest of its CPU: backend/llvm/cpu/object.c finds this function by name. */
+ * object are the widest of its CPU: backend/llvm/cpu/runtime_link.c finds this function by name. */
 __attribute__((noinline)) static void pack_pieces(size_t bytes, uint8_t *restrict to, const uint8_t *restrict from,
                                                   size_t step, size_t count) {
     if (!count) return;

@@ -48,8 +48,9 @@ CpuLevel cpu_level(void) { return CPU_AARCH64; }
 bool cpu_supports(_Atomic CpuLevel *known, CpuLevel needed) {
     CpuLevel level = atomic_load_explicit(known, memory_order_relaxed);
     if (level == CPU_UNKNOWN) {
-        level = cpu_level();
-        atomic_store_explicit(known, level, memory_order_relaxed);
+        /* If threads race, the first answer stands for all of them. */
+        CpuLevel found = cpu_level();
+        if (atomic_compare_exchange_strong(known, &level, found)) level = found;
     }
     return cpu_level_includes(level, needed);
 }

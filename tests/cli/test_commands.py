@@ -186,7 +186,7 @@ class Engines(Case):
             int main(void) { float x = 3, y = 1, z; size_t n; saxpy(2, &x, 1, &y, 1, &z, 1, &n); return (int)z; }""")
         for library in '-lk', './libk.so.1':
             self.command('cc', 'main.c', '-L.', library, '-o', 'main')
-            self.command('./main', status=7)
+            self.command('./main', status=7, env={'LD_LIBRARY_PATH': '.'})
 
 
 class Examples(Case):

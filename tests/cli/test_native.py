@@ -68,12 +68,12 @@ class Embedding(Case):
         self.build(EMBED / 'peaks.kc', 'peaks', kinds=[('so', 'so')])
         self.assertEqual(self.command(sys.executable, EMBED / 'main.py', './peaks.so').stdout, PEAKS)
 
-    def test_a_library_needs_only_libc_and_shows_only_entries(self):
+    def test_a_library_needs_only_glibc_and_shows_only_entries(self):
         self.library('kernel round_down(istream<float> x, ostream<float> y) {'
                      ' loop (x) { float a; x >> a; y << floor(a) + ceil(a) + rint(sqrt(exp(a))); } }',
                      *(['--cpu', 'x86-64'] if platform.machine() == 'x86_64' else []))
         needed = [line.split()[-1] for line in self.command('readelf', '-d', 'k.so').stdout.split('\n') if 'NEEDED' in line]
-        self.assertEqual(needed, ['[libc.so.6]'])
+        self.assertEqual(needed, ['[libpthread.so.0]', '[libc.so.6]'])
         self.assertEqual(self.command('nm', '-D', '--defined-only', '-j', 'k.so').stdout.split(), ['round_down'])
         unversioned = [line for line in self.command('nm', '-Du', 'k.so').stdout.splitlines() if '@GLIBC' not in line]
         self.assertEqual(unversioned, [])

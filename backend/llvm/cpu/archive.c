@@ -7,8 +7,8 @@
 
 #include "backend/llvm/cpu/object.h"
 
-static void write_member_header(const char *name, size_t size, FILE *out) {
-    fprintf(out, "%-16s%-12d%-6d%-6d%-8d%-10zu" ARFMAG, name, 0, 0, 0, 644, size);
+static void write_member_header(const char *name, const char *mode, size_t size, FILE *out) {
+    fprintf(out, "%-16s%-12d%-6d%-6d%-8s%-10zu" ARFMAG, name, 0, 0, 0, mode, size);
 }
 
 static void write_big_endian(size_t number, FILE *out) {
@@ -23,7 +23,7 @@ static void write_index(const CInterface *interface, FILE *out) {
     for (uint32_t i = 0; i < count; i++) size += strlen(interface->symbols.items[i]) + 1;
     size_t padded = size + size % 2;
 
-    write_member_header("/", padded, out);
+    write_member_header("/", "0", padded, out);
     write_big_endian(count, out);
     for (uint32_t i = 0; i < count; i++) write_big_endian(SARMAG + sizeof(struct ar_hdr) + padded, out);
     for (uint32_t i = 0; i < count; i++) fprintf(out, "%s%c", interface->symbols.items[i], 0);
@@ -34,7 +34,7 @@ void archive_write(const CInterface *interface, const char *object, size_t size,
     fputs(ARMAG, out);
     write_index(interface, out);
 
-    write_member_header("streamc.o/", size, out);
+    write_member_header("streamc.o/", "644", size, out);
     fwrite(object, 1, size, out);
     if (size % 2) fputc('\n', out);
 }

@@ -52,10 +52,12 @@ static bool find_host(Arena *arena, Cpu *cpu) {
     return true;
 }
 
-bool cpu_find(Arena *arena, const char *name, Cpu *cpu, Diagnostics *diag) {
-    if (!name || strcmp(name, "native") == 0) return find_host(arena, cpu);
+bool cpu_named(Arena *arena, const char *name, Cpu *cpu, Diagnostics *diag) {
+    if (strcmp(name, "native") == 0) return find_host(arena, cpu);
 
     NearName near = {.wanted = name};
+    near_name_offer(&near, "native");
+    near_name_offer(&near, "portable");
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
         char *rest = arena_format(arena, "%s", levels[i].names);
         for (const char *known = strsep(&rest, " "); known; known = strsep(&rest, " ")) {
@@ -69,7 +71,7 @@ bool cpu_find(Arena *arena, const char *name, Cpu *cpu, Diagnostics *diag) {
 
     if (near.best) return diag_error(diag, NOWHERE, "there is no CPU named '%s'; did you mean '%s'?", name, near.best);
     return diag_error(diag, NOWHERE,
-                      "there is no CPU named '%s'; try x86-64, x86-64-v2, haswell, skylake-avx512, znver4 or aarch64",
+                      "there is no CPU named '%s'; try portable, x86-64, haswell, skylake-avx512, znver4 or aarch64",
                       name);
 }
 
@@ -129,7 +131,7 @@ void cpu_adopt_function(const Cpu *cpu, Emitter *e, Ref function) {
     ll_text_attribute(e, function, "probe-stack", "inline-asm");
 }
 
-void cpu_adopt(const Cpu *cpu, Emitter *e) {
+void cpu_adopt(const Cpu *cpu, Emitter *e, Ref after) {
     LLVMTargetMachineRef machine = new_machine(cpu, false);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(machine);
     LLVMSetTarget(e->module, cpu->triple);
@@ -137,7 +139,8 @@ void cpu_adopt(const Cpu *cpu, Emitter *e) {
     LLVMDisposeTargetData(layout);
     LLVMDisposeTargetMachine(machine);
 
-    for (Ref function = LLVMGetFirstFunction(e->module); function; function = LLVMGetNextFunction(function))
+    Ref first = after ? LLVMGetNextFunction(after) : LLVMGetFirstFunction(e->module);
+    for (Ref function = first; function; function = LLVMGetNextFunction(function))
         if (!LLVMIsDeclaration(function)) cpu_adopt_function(cpu, e, function);
 }
 
@@ -163,6 +166,32 @@ static void run_passes(Emitter *e, LLVMTargetMachineRef machine, const char *pas
     LLVMDisposePassBuilderOptions(options);
 }
 
+static void set_module_flag(Emitter *e, const char *key) {
+    if (!LLVMGetModuleFlag(e->module, key, strlen(key)))
+        LLVMAddModuleFlag(e->module, LLVMModuleFlagBehaviorOverride, key, strlen(key),
+                          LLVMValueAsMetadata(ll_word(e, 1)));
+}
+
+/* The flags give an object its note. On x86-64 they also put `endbr64` wherever an indirect branch may land, which on
+ * AArch64 each function must ask for. Older CPUs take all these instructions for no-ops. A shadow stack asks only that
+ * every return match a call, which holds even where enclose.c changes stacks. */
+void cpu_protect_branches(const Cpu *cpu, Emitter *e) {
+    if (cpu->level != CPU_AARCH64) {
+        set_module_flag(e, "cf-protection-branch");
+        set_module_flag(e, "cf-protection-return");
+        return;
+    }
+
+    set_module_flag(e, "branch-target-enforcement");
+    set_module_flag(e, "sign-return-address");
+    set_module_flag(e, "guarded-control-stack");
+    for (Ref function = LLVMGetFirstFunction(e->module); function; function = LLVMGetNextFunction(function)) {
+        if (LLVMIsDeclaration(function)) continue;
+        ll_text_attribute(e, function, "branch-target-enforcement", "");
+        ll_text_attribute(e, function, "sign-return-address", "non-leaf");
+    }
+}
+
 void cpu_optimize(const Cpu *cpu, Emitter *e, const char *passes) {
     char *message = NULL;
     if (LLVMVerifyModule(e->module, LLVMReturnStatusAction, &message)) llvm_failed(message);
@@ -183,6 +212,7 @@ void cpu_optimize(const Cpu *cpu, Emitter *e, const char *passes) {
 
 LLVMMemoryBufferRef cpu_object(const Cpu *cpu, Emitter *e, bool hurried) {
     LLVMTargetMachineRef machine = new_machine(cpu, hurried);
+    cpu_protect_branches(cpu, e);
 
     LLVMMemoryBufferRef object = NULL;
     char *message = NULL;

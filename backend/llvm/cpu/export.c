@@ -67,22 +67,10 @@ static void return_unless(Emitter *e, Ref ok, RunStatus status) {
     ll_move_to(e, usual);
 }
 
-/* The variable that remembers this machine's level, or null if every machine has the one that is needed. */
-static Ref known_level(Emitter *e, CpuLevel needed) {
-    if (needed == CPU_AARCH64 || needed == CPU_X86_64) return NULL;
-    Ref known = LLVMGetNamedGlobal(e->module, "cpu.level");
-
-    if (!known) {
-        known = LLVMAddGlobal(e->module, ll_int(e, 32), "cpu.level");
-        LLVMSetInitializer(known, ll_word(e, CPU_UNKNOWN));
-        LLVMSetLinkage(known, LLVMInternalLinkage);
-    }
-    return known;
-}
-
 void export_check_cpu(Emitter *e, CpuLevel level) {
-    Ref known = known_level(e, level);
-    if (known) return_unless(e, ll_call(e, "cpu_supports", ll_int(e, 1), REFS(known, ll_word(e, level))), RUN_CPU);
+    if (level == CPU_UNKNOWN) return;
+    Ref supported = ll_call(e, "cpu_supports", ll_int(e, 1), REFS(dispatch_level_variable(e), ll_word(e, level)));
+    return_unless(e, supported, RUN_CPU);
 }
 
 /* Makes each `bool` in an array or a record 0 or 1. */
@@ -271,7 +259,7 @@ static Ref export_general(CpuUnit *unit, const ExportedEntry *entry, uint32_t us
     Emitter *e = &unit->e;
     Ref code = enclose_code(unit, entry->code);
     ExportedCall export = start_export(e, entry);
-    export_check_cpu(e, unit->cpu.level);
+    export_check_cpu(e, entry->checked_level);
 
     export.run = ll_local_bytes(e, sizeof(NativeRun));
     ll_call(e, "run_start", ll_void(e), REFS(export.run, ll_word(e, usual_threads)));
@@ -412,12 +400,8 @@ static void require_apart(ExportedCall *export, const StreamUse *uses, uint32_t 
 
 static void require_usual_thread(ExportedCall *export, CpuUnit *unit, const ExportedEntry *entry) {
     Emitter *e = export->e;
-    Ref known = known_level(e, unit->cpu.level);
-    if (known) {
-        Ref level = ll_load(e, ll_int(e, 32), known);
-        LLVMSetOrdering(level, LLVMAtomicOrderingMonotonic);
-        require(export, ll_compare(e, LLVMIntUGE, level, ll_word(e, unit->cpu.level)));
-    }
+    if (entry->checked_level != CPU_UNKNOWN)
+        require(export, ll_compare(e, LLVMIntUGE, dispatch_known_level(e), ll_word(e, entry->checked_level)));
 
     require(export, LLVMBuildIsNull(e->builder, export_late_constant(e, entry->direct_stack_bytes), ""));
     if (entry->direct.uses_floats) require(export, enclose_mode_is_default(unit));

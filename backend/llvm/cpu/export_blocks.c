@@ -47,7 +47,7 @@ static Ref export_push(CpuUnit *unit, const ExportedEntry *entry, Ref enclosed, 
     Emitter *e = &unit->e;
     Ref function = export_declare(e, entry->signature, true);
     Ref state = LLVMGetParam(function, 0);
-    export_check_cpu(e, unit->cpu.level);
+    export_check_cpu(e, entry->checked_level);
 
     Ref call = ll_call(e, "host_blocks_call", ll_pointer(e), REFS(state));
     take_parameters(e, entry->signature, function, call);

@@ -133,7 +133,7 @@ NativeCode *native_compile(const Module *module, const Function *entry, NativeOp
     const Function *kernel = plan || entry->is_program ? NULL : unit_optimized(&unit, entry);
     code->uses = in_place_uses(&unit.arena, &entry->signature, kernel);
 
-    cpu_adopt(&unit.cpu, &unit.e);
+    cpu_adopt(&unit.cpu, &unit.e, NULL);
     show_as((plan ? enclose_push : enclose_code)(&unit, function), ENTRY_SYMBOL);
     cpu_optimize(&unit.cpu, &unit.e, "globaldce");
 

@@ -1,12 +1,11 @@
 /* Writes entries as a file that stands alone.
  *
  * The runtime is linked in as bitcode and made internal, so only the entries are visible, any number of objects can
- * go into one program, and what an entry does not use is left out.
+ * go into one program, and what an entry does not use is left out. With several CPUs, the module has all the code of
+ * the entries once for each, a *variant*, and what is visible only chooses among those.
  */
 #include "backend/llvm/cpu/object.h"
 
-#include <llvm-c/BitReader.h>
-#include <llvm-c/Linker.h>
 #include <llvm-c/Object.h>
 #include <stdlib.h>
 
@@ -18,39 +17,31 @@
 /* Drops what direct code leaves of its ports and arguments. It is slow on long records, so it needs such code. */
 #define DIRECT_PASSES ",function(sccp,simplifycfg,sroa,instsimplify,dse)"
 
-/* The runtime is code for any CPU, but for this loop of runtime/host/records.c, which runs only after the check. */
-#define VECTOR_ROUTINE "pack_pieces"
-
 #define STACK_SECTION ".rodata.streamc_stacks"
 
 /* The stack that code needs is known only after it has been generated. So exports read it from a table, which is filled
  * in afterwards. */
 typedef struct {
     Ref global;
-    LIST(const char *) functions; /* whose need each item is; null where there is none */
+    LIST(Ref) functions; /* whose need each item is; null where there is none */
+    const char **names;  /* of those, which unlike them outlast the optimiser */
 } StackTable;
 
 /* The items of an entry. */
 enum { STACK_OF_CODE, STACK_OF_DIRECT, STACK_OF_PUSH, STACKS_OF_ENTRY };
 
-static void link_runtime(Emitter *e) {
-    static const char *const keys[] = {"target-cpu", "target-features", "tune-cpu", "min-legal-vector-width"};
-    LLVMMemoryBufferRef bitcode =
-        LLVMCreateMemoryBufferWithMemoryRange((const char *)runtime_bitcode, runtime_bitcode_size, "runtime", false);
-    LLVMModuleRef runtime = NULL;
-    if (LLVMParseBitcodeInContext2(e->context, bitcode, &runtime)) abort();
-    LLVMDisposeMemoryBuffer(bitcode);
+typedef struct {
+    CpuUnit *unit;
+    CpuList cpus;
+    const CInterface *interface;
+    const BlockPlan *const *blocks; /* by entry */
+    uint32_t threads;
+    StackTable stacks;
+    bool has_direct_code;
+} ObjectBuild;
 
-    LLVMSetTarget(runtime, LLVMGetTarget(e->module));
-    LLVMSetDataLayout(runtime, LLVMGetDataLayoutStr(e->module));
-
-    for (Ref function = LLVMGetFirstFunction(runtime); function; function = LLVMGetNextFunction(function))
-        for (size_t k = 0; k < COUNT_OF(keys); k++)
-            LLVMRemoveStringAttributeAtIndex(function, LLVMAttributeFunctionIndex, keys[k], strlen(keys[k]));
-    if (LLVMLinkModules2(e->module, runtime)) abort();
-}
-
-/* The exports have no names yet. Unwind tables let debuggers and profilers see through every function. */
+/* The exports have no names yet. Unwind tables let debuggers and profilers see through every function, and
+ * probes keep any frame from stepping over the stack's guard page. */
 static void hide_all_but_exports(Emitter *e) {
     LLVMAttributeRef unwinds = LLVMCreateEnumAttribute(e->context, LLVMGetEnumAttributeKindForName("uwtable", 7), 2);
     for (Ref function = LLVMGetFirstFunction(e->module); function; function = LLVMGetNextFunction(function)) {
@@ -60,6 +51,7 @@ static void hide_all_but_exports(Emitter *e) {
         if (LLVMIsDeclaration(function)) continue;
         if (length) LLVMSetLinkage(function, LLVMInternalLinkage);
         LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, unwinds);
+        ll_text_attribute(e, function, "probe-stack", "inline-asm");
     }
 }
 
@@ -83,8 +75,14 @@ static void start_stack_table(Emitter *e, StackTable *table, uint32_t count) {
 /* Gives the address of the item. */
 static Ref add_stack_item(Emitter *e, StackTable *table, Ref function) {
     Ref index = ll_size(e, table->functions.count);
-    LIST_PUSH(&e->arena, table->functions, function ? ll_name(e, function) : NULL);
+    LIST_PUSH(&e->arena, table->functions, function);
     return LLVMConstGEP2(ll_int(e, 64), table->global, &index, 1);
+}
+
+static void keep_stack_names(Emitter *e, StackTable *table) {
+    table->names = ARENA_ARRAY(&e->arena, const char *, table->functions.count);
+    for (uint32_t i = 0; i < table->functions.count; i++)
+        if (table->functions.items[i]) table->names[i] = ll_name(e, table->functions.items[i]);
 }
 
 static ExportedEntry compile_entry(CpuUnit *unit, const Function *function, const BlockPlan *blocks,
@@ -107,31 +105,78 @@ static ExportedEntry compile_entry(CpuUnit *unit, const Function *function, cons
     return entry;
 }
 
-static void build_module(CpuUnit *unit, const CInterface *interface, const BlockPlan *const *blocks, uint32_t threads,
-                         StackTable *stacks) {
-    uint32_t count = interface->entries.count;
-    ExportedEntry *entries = ARENA_ARRAY(&unit->arena, ExportedEntry, count);
-    bool any_direct = false;
-    start_stack_table(&unit->e, stacks, STACKS_OF_ENTRY * count);
-    for (uint32_t i = 0; i < count; i++) {
-        entries[i] = compile_entry(unit, interface->entries.items[i].function, blocks[i], stacks);
-        any_direct |= entries[i].direct.code != NULL;
-    }
-    cpu_adopt(&unit->cpu, &unit->e);
+/* The oldest CPU's exports get every call that no other variant takes, so only they have to check the CPU. */
+static CpuLevel level_to_check(CpuList cpus, uint32_t variant) {
+    return variant == 0 && cpus.items[0].level > CPU_X86_64 ? cpus.items[0].level : CPU_UNKNOWN;
+}
 
-    /* In the order of the interface's symbols. */
+/* So a profile or a backtrace says which variant ran. */
+static void name_variant_functions(CpuUnit *unit, Ref after) {
+    Emitter *e = &unit->e;
+    Ref first = after ? LLVMGetNextFunction(after) : LLVMGetFirstFunction(e->module);
+    for (Ref function = first; function; function = LLVMGetNextFunction(function)) {
+        const char *name = ll_name(e, function);
+        if (*name && !LLVMIsDeclaration(function)) dispatch_name_variant(e, function, name, &unit->cpu);
+    }
+}
+
+/* Compiles every entry for one of the CPUs. Gives the exports, in the order of the interface's symbols. */
+static Ref *build_variant(ObjectBuild *build, uint32_t variant) {
+    CpuUnit *unit = build->unit;
+    const CInterface *interface = build->interface;
+    uint32_t count = interface->entries.count;
+    Ref earlier = LLVMGetLastFunction(unit->e.module);
+    unit_aim(unit, build->cpus.items[variant]);
+
+    ExportedEntry *entries = ARENA_ARRAY(&unit->arena, ExportedEntry, count);
+    for (uint32_t i = 0; i < count; i++) {
+        entries[i] = compile_entry(unit, interface->entries.items[i].function, build->blocks[i], &build->stacks);
+        entries[i].checked_level = level_to_check(build->cpus, variant);
+        build->has_direct_code |= entries[i].direct.code != NULL;
+    }
+    cpu_adopt(&unit->cpu, &unit->e, earlier);
+
     Ref *exports = ARENA_ARRAY(&unit->arena, Ref, interface->symbols.count);
     for (uint32_t i = 0; i < count; i++) {
-        exports[i] = export_entry(unit, &entries[i], threads);
-        if (blocks[i]) export_blocks(unit, &entries[i], &exports[count + i * BLOCK_FUNCTION_COUNT]);
+        exports[i] = export_entry(unit, &entries[i], build->threads);
+        if (build->blocks[i]) export_blocks(unit, &entries[i], &exports[count + i * BLOCK_FUNCTION_COUNT]);
     }
-    link_runtime(&unit->e);
-    cpu_adopt_function(&unit->cpu, &unit->e, LLVMGetNamedFunction(unit->e.module, VECTOR_ROUTINE));
-    hide_all_but_exports(&unit->e);
-    cpu_optimize(&unit->cpu, &unit->e, any_direct ? RUNTIME_PASSES DIRECT_PASSES : RUNTIME_PASSES);
 
-    for (uint32_t i = 0; i < interface->symbols.count; i++)
-        name_export(&unit->e, exports[i], interface->symbols.items[i]);
+    if (build->cpus.count > 1) name_variant_functions(unit, earlier);
+    return exports;
+}
+
+/* Gives the functions that will be visible, in the same order. */
+static Ref *build_exports(ObjectBuild *build) {
+    Emitter *e = &build->unit->e;
+    CpuList cpus = build->cpus;
+    TextList symbols = build->interface->symbols;
+
+    Ref **variants = ARENA_ARRAY(&e->arena, Ref *, cpus.count);
+    for (uint32_t v = 0; v < cpus.count; v++) variants[v] = build_variant(build, v);
+    if (cpus.count == 1) return variants[0];
+
+    Ref *exports = ARENA_ARRAY(&e->arena, Ref, symbols.count);
+    Ref *choices = ARENA_ARRAY(&e->arena, Ref, cpus.count);
+    for (uint32_t i = 0; i < symbols.count; i++) {
+        for (uint32_t v = 0; v < cpus.count; v++) choices[v] = variants[v][i];
+        exports[i] = dispatch_emit(e, cpus, choices, arena_format(&e->arena, "entry.%s", symbols.items[i]));
+    }
+    return exports;
+}
+
+static void build_module(ObjectBuild *build) {
+    Emitter *e = &build->unit->e;
+    const CInterface *interface = build->interface;
+    start_stack_table(e, &build->stacks, STACKS_OF_ENTRY * interface->entries.count * build->cpus.count);
+    Ref *exports = build_exports(build);
+
+    runtime_link(e, build->cpus);
+    hide_all_but_exports(e);
+    keep_stack_names(e, &build->stacks);
+    cpu_optimize(&build->unit->cpu, e, build->has_direct_code ? RUNTIME_PASSES DIRECT_PASSES : RUNTIME_PASSES);
+
+    for (uint32_t i = 0; i < interface->symbols.count; i++) name_export(e, exports[i], interface->symbols.items[i]);
 }
 
 /* Makes the machine code, and `*items` what the table should hold. */
@@ -141,8 +186,8 @@ static LLVMMemoryBufferRef measured_object(CpuUnit *unit, const StackTable *stac
 
     *items = ARENA_ARRAY(&unit->arena, uint64_t, stacks->functions.count);
     for (uint32_t i = 0; i < stacks->functions.count; i++)
-        if (stacks->functions.items[i])
-            (*items)[i] = stack_to_allocate(&gauge, stacks->functions.items[i], i % STACKS_OF_ENTRY == STACK_OF_DIRECT);
+        if (stacks->names[i])
+            (*items)[i] = stack_to_allocate(&gauge, stacks->names[i], i % STACKS_OF_ENTRY == STACK_OF_DIRECT);
     return object;
 }
 
@@ -175,30 +220,35 @@ static void write_text(CpuUnit *unit, const StackTable *stacks, FILE *out) {
     for (uint32_t i = 0; i < count; i++) constants[i] = ll_size(e, items[i]);
     if (count) LLVMSetInitializer(stacks->global, LLVMConstArray2(ll_int(e, 64), constants, count));
 
+    cpu_protect_branches(&unit->cpu, e);
     char *text = LLVMPrintModuleToString(module);
     fputs(text, out);
     LLVMDisposeMessage(text);
 }
 
-static bool write_module(CpuUnit *unit, const CInterface *interface, const BlockPlan *const *blocks,
-                         NativeOutput output, uint32_t threads, FILE *out, Diagnostics *diag) {
-    StackTable stacks = {0};
-    build_module(unit, interface, blocks, threads, &stacks);
+static bool write_module(ObjectBuild *build, NativeOutput output, const char *soname, FILE *out, Diagnostics *diag) {
+    CpuUnit *unit = build->unit;
+    const Cpu *newest = &build->cpus.items[build->cpus.count - 1];
+    if (newest->level > CPU_X86_64 && cpu_level() == CPU_AARCH64)
+        return diag_error(diag, NOWHERE, "code for '%s' must be built on x86-64, for its check of the CPU",
+                          newest->name);
+
+    build_module(build);
     if (output == NATIVE_LLVM) {
-        write_text(unit, &stacks, out);
+        write_text(unit, &build->stacks, out);
         return true;
     }
 
     uint64_t *items = NULL;
-    LLVMMemoryBufferRef object = measured_object(unit, &stacks, &items);
+    LLVMMemoryBufferRef object = measured_object(unit, &build->stacks, &items);
     fill_stack_section(&unit->e, object, items);
 
     const char *bytes = LLVMGetBufferStart(object);
     size_t size = LLVMGetBufferSize(object);
 
     if (output == NATIVE_OBJECT) fwrite(bytes, 1, size, out);
-    if (output == NATIVE_ARCHIVE) archive_write(interface, bytes, size, out);
-    bool ok = output != NATIVE_SHARED || shared_link(&unit->cpu, bytes, size, out, diag);
+    if (output == NATIVE_ARCHIVE) archive_write(build->interface, bytes, size, out);
+    bool ok = output != NATIVE_SHARED || shared_link(&unit->cpu, bytes, size, soname, out, diag);
 
     LLVMDisposeMemoryBuffer(object);
     return ok;
@@ -219,16 +269,16 @@ bool native_emit(const Module *module, const Function *entry, NativeOutput outpu
                  Diagnostics *diag) {
     CpuUnit unit;
     if (!unit_start(&unit, module, options, diag)) return false;
-    const CInterface *interface = header_plan(&unit.arena, module, entry, options.prefix, options.blocks, diag);
-    const BlockPlan *const *blocks = interface ? plan_blocks(&unit, interface, diag) : NULL;
-    bool ok = blocks != NULL;
+
+    ObjectBuild build = {.unit = &unit, .threads = MIN(options.threads, MOST_THREADS)};
+    build.interface = header_plan(&unit.arena, module, entry, options.prefix, options.blocks, diag);
+    build.blocks = build.interface ? plan_blocks(&unit, build.interface, diag) : NULL;
+    bool ok = build.blocks && cpu_find_list(&unit.arena, options.cpu, &build.cpus, diag);
+
     if (ok && output == NATIVE_HEADER)
-        header_write(interface, out);
-    else if (ok && unit.cpu.level > CPU_X86_64 && cpu_level() == CPU_AARCH64)
-        ok =
-            diag_error(diag, NOWHERE, "code for '%s' must be built on x86-64, for its check of the CPU", unit.cpu.name);
+        header_write(build.interface, out);
     else if (ok)
-        ok = write_module(&unit, interface, blocks, output, MIN(options.threads, MOST_THREADS), out, diag);
+        ok = write_module(&build, output, options.soname, out, diag);
     unit_free(&unit);
     return ok;
 }

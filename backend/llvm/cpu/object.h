@@ -26,6 +26,7 @@ typedef struct {
     const Signature *borrower; /* for both kinds of code */
     DirectCode direct;
     const StreamUse *uses;
+    CpuLevel checked_level; /* that its exports must make sure of; CPU_UNKNOWN if that is sure already */
     /* Constants that are known only once the machine code is: the run's `stack_bytes`, and the same for the direct
      * code, which is not used unless that is 0. */
     Ref stack_bytes, direct_stack_bytes;
@@ -67,7 +68,7 @@ Ref export_entry(CpuUnit *unit, const ExportedEntry *entry, uint32_t usual_threa
 Ref export_declare(Emitter *e, const Signature *signature, bool takes_state);
 /* How many of its parameters stand for this one. */
 uint32_t export_parameter_count(const Param *param);
-/* Returns RUN_CPU from it unless this machine has the level. */
+/* Returns RUN_CPU from it unless this machine has the level, or that is CPU_UNKNOWN. */
 void export_check_cpu(Emitter *e, CpuLevel level);
 Ref export_late_constant(Emitter *e, Ref address);
 void export_take_value(Emitter *e, const Param *param, Ref given, Ref to);
@@ -77,11 +78,32 @@ size_t export_result_bytes(const Param *param);
 /* export_blocks.c. The functions have no names. */
 void export_blocks(CpuUnit *unit, const ExportedEntry *entry, Ref exports[BLOCK_FUNCTION_COUNT]);
 
+/* dispatch.c: the variable that remembers this machine's level, and its value, which at first is CPU_UNKNOWN. */
+Ref dispatch_level_variable(Emitter *e);
+Ref dispatch_known_level(Emitter *e);
+/* Takes a function for each CPU, all of one type. Gives one without a name, which jumps to that of the newest CPU that
+ * this machine can run, or else to the oldest one's. They are named for `name`. */
+Ref dispatch_emit(Emitter *e, CpuList cpus, const Ref *variants, const char *name);
+/* Sets a function's name to `name`, followed by the CPU's. */
+void dispatch_name_variant(Emitter *e, Ref function, const char *name, const Cpu *cpu);
+
+/* runtime_link.c: adds the runtime to a module whose code is for these CPUs. */
+void runtime_link(Emitter *e, CpuList cpus);
+
 /* archive.c: a static library of one object, whose symbols are the interface's functions. */
 void archive_write(const CInterface *interface, const char *object, size_t size, FILE *out);
 
-/* shared.c: runs the system's linker. */
-bool shared_link(const Cpu *cpu, const char *object, size_t size, FILE *out, Diagnostics *diag);
+/* shared.c: runs the system's linker on any object that needs only glibc. `soname` may be null. */
+bool shared_link(const Cpu *cpu, const char *object, size_t size, const char *soname, FILE *out, Diagnostics *diag);
+
+/* glibc_stubs.c: what the linker is given in place of the libraries that glibc has since merged into libc. */
+typedef struct {
+    const char *name; /* null past the last */
+    const char *bytes;
+    size_t size;
+} GlibcStub;
+
+GlibcStub glibc_stub(Arena *arena, const Cpu *cpu, uint32_t index);
 
 /* Generated: runtime/host, runtime/native and runtime/blocks. */
 extern const unsigned char runtime_bitcode[];

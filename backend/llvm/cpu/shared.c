@@ -15,18 +15,54 @@ static const char *linker_for(const Cpu *cpu) {
     return cpu->level == CPU_AARCH64 ? "aarch64-linux-gnu-ld" : "x86_64-linux-gnu-ld";
 }
 
-static bool write_file(const char *path, const char *bytes, size_t size, Diagnostics *diag) {
+/* The files of a link. */
+typedef struct {
+    Arena arena;
+    char *path;
+    TextList inputs;
+} LinkFolder;
+
+static bool add_input(LinkFolder *folder, const char *name, const char *bytes, size_t size, Diagnostics *diag) {
+    const char *path = arena_format(&folder->arena, "%s/%s", folder->path, name);
+    LIST_PUSH(&folder->arena, folder->inputs, path);
+
     FILE *file = fopen(path, "wb");
     bool written = file && fwrite(bytes, 1, size, file) == size;
     if (file && fclose(file)) written = false;
     return written || diag_error(diag, NOWHERE, "cannot write %s: %s", path, strerror(errno));
 }
 
-/* The C library is named by its own file, so that no development package is needed. The linker starts with no signal
- * blocked, so it can be interrupted. */
-static bool run_linker(const char *linker, const char *object, const char *library, Diagnostics *diag) {
-    const char *words[] = {linker,  "-shared", "--eh-frame-hdr", "-z",   "noexecstack",  "-z",
-                           "relro", "-o",      library,          object, "-l:libc.so.6", NULL};
+static bool add_glibc_stubs(LinkFolder *folder, const Cpu *cpu, Diagnostics *diag) {
+    for (uint32_t i = 0;; i++) {
+        GlibcStub stub = glibc_stub(&folder->arena, cpu, i);
+        if (!stub.name) return true;
+        if (!add_input(folder, stub.name, stub.bytes, stub.size, diag)) return false;
+    }
+}
+
+/* Ends with a null. The C library is named by its own file, so that no development package is needed. It comes after
+ * the stubs, which must be the first to offer their functions. */
+static TextList link_command(LinkFolder *folder, const char *linker, const char *library, const char *soname) {
+    static const char *const options[] = {"-shared", "--eh-frame-hdr", "--build-id", "-znoexecstack", "-zrelro",
+                                          "-znow",   "-ztext",         "-zdefs",     "--as-needed"};
+    Arena *arena = &folder->arena;
+    TextList words = {0};
+    LIST_PUSH(arena, words, linker);
+    for (size_t i = 0; i < COUNT_OF(options); i++) LIST_PUSH(arena, words, options[i]);
+    if (soname) LIST_PUSH(arena, words, arena_format(arena, "-soname=%s", soname));
+    LIST_PUSH(arena, words, "-o");
+    LIST_PUSH(arena, words, library);
+
+    for (uint32_t i = 0; i < folder->inputs.count; i++) LIST_PUSH(arena, words, folder->inputs.items[i]);
+    LIST_PUSH(arena, words, "--no-as-needed");
+    LIST_PUSH(arena, words, "-l:libc.so.6");
+    LIST_PUSH(arena, words, NULL);
+    return words;
+}
+
+/* The linker starts with no signal blocked, so it can be interrupted. */
+static bool run_linker(TextList words, Diagnostics *diag) {
+    const char *linker = words.items[0];
     pid_t child = 0;
     sigset_t none;
     sigemptyset(&none);
@@ -36,7 +72,7 @@ static bool run_linker(const char *linker, const char *object, const char *libra
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
-    int error = posix_spawnp(&child, linker, NULL, &attributes, (char *const *)words, environ);
+    int error = posix_spawnp(&child, linker, NULL, &attributes, (char *const *)words.items, environ);
     posix_spawnattr_destroy(&attributes);
 
     if (error)
@@ -61,29 +97,29 @@ static sigset_t hold_interrupts(void) {
 }
 
 /* An interrupt waits until the folder is gone. */
-bool shared_link(const Cpu *cpu, const char *object, size_t size, FILE *out, Diagnostics *diag) {
-    Arena arena = {0};
+bool shared_link(const Cpu *cpu, const char *object, size_t size, const char *soname, FILE *out, Diagnostics *diag) {
     const char *parent = getenv("TMPDIR");
     if (!parent || !*parent) parent = P_tmpdir;
-    char *folder = arena_format(&arena, "%s/streamc-XXXXXX", parent);
+    LinkFolder folder = {0};
+    folder.path = arena_format(&folder.arena, "%s/streamc-XXXXXX", parent);
     const Source *library = NULL;
 
     sigset_t blocked = hold_interrupts();
-    bool ok = mkdtemp(folder) || diag_error(diag, NOWHERE, "cannot make a folder in %s: %s", parent, strerror(errno));
-    if (ok) {
-        const char *object_path = arena_format(&arena, "%s/streamc.o", folder);
-        const char *library_path = arena_format(&arena, "%s/streamc.so", folder);
-        ok =
-            write_file(object_path, object, size, diag) && run_linker(linker_for(cpu), object_path, library_path, diag);
-        library = ok ? source_read_bytes(&arena, library_path, INT32_MAX, NOWHERE, diag) : NULL;
+    if (mkdtemp(folder.path)) {
+        const char *path = arena_format(&folder.arena, "%s/streamc.so", folder.path);
+        if (add_input(&folder, "streamc.o", object, size, diag) && add_glibc_stubs(&folder, cpu, diag) &&
+            run_linker(link_command(&folder, linker_for(cpu), path, soname), diag))
+            library = source_read_bytes(&folder.arena, path, INT32_MAX, NOWHERE, diag);
 
-        unlink(object_path);
-        unlink(library_path);
-        rmdir(folder);
+        for (uint32_t i = 0; i < folder.inputs.count; i++) unlink(folder.inputs.items[i]);
+        unlink(path);
+        rmdir(folder.path);
+    } else {
+        diag_error(diag, NOWHERE, "cannot make a folder in %s: %s", parent, strerror(errno));
     }
 
     pthread_sigmask(SIG_SETMASK, &blocked, NULL);
     if (library) fwrite(library->text, 1, library->size, out);
-    arena_free(&arena);
+    arena_free(&folder.arena);
     return library != NULL;
 }

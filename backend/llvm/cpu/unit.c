@@ -10,6 +10,14 @@ enum { MOST_FUSED_ACCESSES = 48 };
 /* So many words pass through a queue in the second-level cache in the time of so many instructions. */
 enum { QUEUE_INSTRUCTIONS = 24, QUEUED_WORDS = 16 };
 
+void unit_aim(CpuUnit *unit, Cpu cpu) {
+    unit->cpu = cpu;
+    unit->e.isa = cpu.isa;
+    unit->e.vector_lanes = cpu.vector_lanes;
+    unit->e.gathers_fast = cpu_gathers_fast(&cpu);
+    unit->kernels.count = 0;
+}
+
 bool unit_start(CpuUnit *unit, const Module *module, NativeOptions options, Diagnostics *diag) {
     *unit = (CpuUnit){.module = module, .flushes_subnormals = options.flush_subnormals};
     if (!cpu_find(&unit->arena, options.cpu, &unit->cpu, diag)) {
@@ -18,7 +26,7 @@ bool unit_start(CpuUnit *unit, const Module *module, NativeOptions options, Diag
     }
 
     emitter_start(&unit->e, "streamc", unit->cpu.isa, unit->cpu.vector_lanes, options.fast_math);
-    unit->e.gathers_fast = cpu_gathers_fast(&unit->cpu);
+    unit_aim(unit, unit->cpu);
     unit->catalog = catalog_new(&unit->arena, module, TARGET_VECTOR);
     return true;
 }

@@ -20,13 +20,15 @@ typedef struct {
     Cpu cpu;
     bool flushes_subnormals;
     KernelCatalog *catalog;
-    LIST(UnitKernel) kernels; /* that have been compiled */
+    LIST(UnitKernel) kernels; /* that have been compiled for that CPU */
     uint32_t longest_record;  /* that their streams have, in words */
 } CpuUnit;
 
 /* After an error there is nothing to free. */
 bool unit_start(CpuUnit *unit, const Module *module, NativeOptions options, Diagnostics *diag);
 void unit_free(CpuUnit *unit);
+/* What is compiled from now on is for this CPU, of the same architecture, and shares no code with what came before. */
+void unit_aim(CpuUnit *unit, Cpu cpu);
 
 /* The `NativeEntryCode` of a kernel, which need not be the module's. It leaves the builder where it was. */
 Ref unit_kernel(CpuUnit *unit, const Function *kernel, const Signature *borrower);
