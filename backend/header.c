@@ -26,9 +26,9 @@ static const char reserved[] =
 #include "libc_macros.inc"
 #include "runtime/svm/svm_names.inc"
 #define X(id, text) " STREAMC_" #id
-    RUN_STATUSES(X)
+    RUN_STATUSES(X) GPU_STATUSES(X)
 #undef X
-        " ";
+        " CUstream_st ";
 
 /* The functions, types, tags and variables of the C library. A field or a parameter may have such a name. */
 static const char library_globals[] = " main std"
@@ -129,6 +129,7 @@ static void name_entry(Namer *namer, const Function *function) {
 
     CEntry entry = {function, claim_global(namer, signature->name, true), params,
                     .state = claim(arena, &scope, &namer->types, "state")};
+    if (namer->interface->is_for_gpu) entry.cuda_stream = claim(arena, &scope, &namer->types, "stream");
     LIST_PUSH(arena, namer->interface->entries, entry);
     LIST_PUSH(arena, namer->interface->symbols, entry.name);
 }
@@ -166,21 +167,32 @@ static bool starts_a_name(const char *prefix) {
     return !isdigit((unsigned char)*prefix);
 }
 
-const CInterface *header_plan(Arena *arena, const Module *module, const Function *entry, const char *prefix,
-                              bool blocks, Diagnostics *diag) {
+static const CInterface *plan(Arena *arena, const Module *module, const Function *entry, const char *prefix,
+                              bool blocks, bool for_gpu, Diagnostics *diag) {
     Namer namer = {ARENA_NEW(arena, CInterface), prefix ? prefix : "", {0}, {0}};
     if (!starts_a_name(namer.prefix)) {
         diag_error(diag, NOWHERE, "the prefix '%s' cannot start a name in C", prefix);
         return NULL;
     }
 
-    *namer.interface = (CInterface){.arena = arena, .lanes = module->lanes, .has_blocks = blocks};
+    *namer.interface =
+        (CInterface){.arena = arena, .lanes = module->lanes, .has_blocks = blocks, .is_for_gpu = for_gpu};
     for (uint32_t i = 0; i < module->functions.count; i++)
         if (!entry || module->functions.items[i] == entry) name_entry(&namer, module->functions.items[i]);
     for (uint32_t i = 0; i < namer.interface->entries.count && blocks; i++)
         name_blocks(&namer, &namer.interface->entries.items[i]);
     warn_of_renaming(&namer, diag);
     return namer.interface;
+}
+
+const CInterface *header_plan(Arena *arena, const Module *module, const Function *entry, const char *prefix,
+                              bool blocks, Diagnostics *diag) {
+    return plan(arena, module, entry, prefix, blocks, false, diag);
+}
+
+const CInterface *header_plan_for_gpu(Arena *arena, const Module *module, const Function *entry, const char *prefix,
+                                      Diagnostics *diag) {
+    return plan(arena, module, entry, prefix, false, true, diag);
 }
 
 /* `alone` is for a word that is not part of an array or a record. */
@@ -222,8 +234,10 @@ static void write_prototype(const CInterface *interface, const CEntry *entry, co
     int indent = fprintf(out, "int %s(", name);
     int column = indent + (takes_state ? fprintf(out, "%s *%s", entry->state_type, entry->state) : 0);
 
-    for (uint32_t i = 0; i < signature->params.count; i++) {
-        const char *text = declare_param(interface, &signature->params.items[i], &entry->params[i]);
+    for (uint32_t i = 0; i < signature->params.count + interface->is_for_gpu; i++) {
+        const char *text = i < signature->params.count
+                               ? declare_param(interface, &signature->params.items[i], &entry->params[i])
+                               : arena_format(interface->arena, "struct CUstream_st *%s", entry->cuda_stream);
         if (column > indent && column + strlen(text) + strlen(", );") > LINE_LENGTH)
             column = fprintf(out, ",\n%*s", indent, "") - 2;
         else if (column > indent)
@@ -301,6 +315,22 @@ static void write_record(const CInterface *interface, const CRecord *record, FIL
     fprintf(out, "} %s;\n#endif\n\n", record->name);
 }
 
+/* The statuses have a guard of their own, since a CPU's header may have come first. */
+static void write_gpu_part(FILE *out) {
+    fputs("#ifndef STREAMC_NO_GPU\n", out);
+#define X(id, text) fprintf(out, "#define STREAMC_%-6s %d /* %s */\n", #id, RUN_##id, text);
+    GPU_STATUSES(X)
+#undef X
+    fputs(
+        "#endif\n\n"
+        "/* These entries run on a GPU. Streams and tables are in its memory; values, lengths and results are in the\n"
+        " * host's, and are done with when a call returns. The records of the outputs are ready in the order of the "
+        "last\n"
+        " * parameter, which is a CUstream or a cudaStream_t. */\n"
+        "struct CUstream_st;\n\n",
+        out);
+}
+
 void header_write(const CInterface *interface, FILE *out) {
     fprintf(out,
             "/* Made by streamc, for %u lane%s. Lengths and capacities count records. */\n"
@@ -310,6 +340,7 @@ void header_write(const CInterface *interface, FILE *out) {
     RUN_STATUSES(X)
 #undef X
     fputs("#endif\n\n", out);
+    if (interface->is_for_gpu) write_gpu_part(out);
 
     for (uint32_t i = 0; i < interface->records.count; i++) write_record(interface, &interface->records.items[i], out);
 

@@ -24,6 +24,8 @@ typedef struct {
     const char *name;
     const CParam *params;
 
+    const char *cuda_stream; /* the last parameter, only for a GPU */
+
     /* Only with blocks. */
     const char *state_type, *state; /* the second is a parameter */
     const char *block_names[BLOCK_FUNCTION_COUNT];
@@ -40,7 +42,7 @@ typedef struct {
     uint32_t lanes;
     LIST(CRecord) records; /* each after those that it holds */
     LIST(CEntry) entries;
-    bool has_blocks;
+    bool has_blocks, is_for_gpu;
     TextList symbols; /* the entries, and then the `block_names` of each */
 } CInterface;
 
@@ -48,6 +50,9 @@ typedef struct {
  * library, and gives null if the prefix cannot start a name. */
 const CInterface *header_plan(Arena *arena, const Module *module, const Function *entry, const char *prefix,
                               bool blocks, Diagnostics *diag);
+/* The same for entries whose streams are in a GPU's memory. */
+const CInterface *header_plan_for_gpu(Arena *arena, const Module *module, const Function *entry, const char *prefix,
+                                      Diagnostics *diag);
 
 void header_write(const CInterface *interface, FILE *out);
 /* `int name(...)`, with no semicolon. */

@@ -1,45 +1,68 @@
-# The stand-in for NVIDIA's driver that the tests use, and `make bench-gpu`.
+# The stand-in for NVIDIA's driver that the tests use, the runtime of GPU libraries, and `make bench-gpu`.
 
 LIBRARIES += -ldl
 NVCC ?= nvcc
 CUDA_HEADER ?= $(wildcard $(dir $(realpath $(shell command -v $(NVCC))))../include/cuda.h)
 
-STAND_IN_SOURCES := tests/gpu/stand_in.c $(wildcard runtime/gpu/emulator/*.c) ir/support/arena.c ir/support/memory.c
+STAND_IN_SOURCES := $(wildcard tests/gpu/stand_in*.c runtime/gpu/emulator/*.c) ir/support/arena.c ir/support/memory.c
 
-$(BUILD)/tests/gpu/libcuda.so.1: $(STAND_IN_SOURCES) $(wildcard runtime/gpu/*.h runtime/gpu/emulator/*.h ir/*.h ir/support/*.h)
+$(BUILD)/tests/gpu/libcuda.so.1: $(STAND_IN_SOURCES) $(wildcard tests/gpu/*.h runtime/gpu/*.h runtime/gpu/emulator/*.h ir/*.h ir/support/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(WARNINGS) -I. $(CFLAGS) $(if $(CUDA_HEADER),-DHAVE_CUDA_H -isystem $(dir $(CUDA_HEADER))) \
 	    -fPIC -shared -Wl,-Bsymbolic,-soname,$(@F) -o $@ $(STAND_IN_SOURCES) -lm
 
 run-tests $(BUILD)/tests/unit/gpu_test.o: | $(BUILD)/tests/gpu/libcuda.so.1
 
-# `make bench-gpu-build` leaves the PTX and a program in $(BENCH_GPU), which need only NVIDIA's driver to run. Where there
-# is no LLVM, the PTX that was brought along is used whatever its date.
+# The part of runtime/gpu that goes into users' libraries, as bitcode inside streamc. See make/llvm.mk.
+GPU_RUNTIME_SOURCES := $(filter-out runtime/gpu/run.c runtime/gpu/describe.c,$(wildcard runtime/gpu/*.c))
+GENERATED_SOURCES += $(BUILD)/generated/gpu_runtime_bitcode.c
+
+$(GPU_RUNTIME_SOURCES:%.c=$(BUILD)/%.bc): $(wildcard runtime/gpu/*.h) ir/ir.h
+
+$(BUILD)/generated/gpu_runtime.bc: $(GPU_RUNTIME_SOURCES:%.c=$(BUILD)/%.bc)
+	@mkdir -p $(@D)
+	$(LLVM_LINKER) -o $@ $^
+
+$(BUILD)/generated/gpu_runtime_bitcode.c: $(BUILD)/generated/gpu_runtime.bc
+	$(call EMBED_BITCODE,gpu_runtime_bitcode,backend/llvm/cpu/gpu_library/host_code.h)
+
+# The example of a library includes its own header and NVIDIA's, so it is linted only where there is a cuda.h.
+$(BUILD)/gpu/loud.h: examples/gpu/loud.kc $(BUILD)/streamc
+	@mkdir -p $(@D)
+	$(BUILD)/streamc build $< --on gpu -o $@
+
+$(BUILD)/lint/examples/gpu/main.c.ok: $(BUILD)/gpu/loud.h
+$(BUILD)/lint/examples/gpu/main.c.ok: LINT_FLAGS := -isystem $(BUILD)/gpu -isystem $(dir $(CUDA_HEADER))
+ifeq ($(CUDA_HEADER),)
+$(BUILD)/lint/examples/gpu/main.c.ok: CLANG_TIDY := true
+endif
+
+# `make bench-gpu-build` leaves a program in $(BENCH_GPU) that needs only NVIDIA's driver to run. Where there is no LLVM,
+# the object and header that were brought along are used whatever their dates.
 BENCH_GPU := $(BUILD)/bench/gpu
-BENCH_GPU_SOURCES := tests/bench/gpu/bench.c runtime/gpu/cuda.c runtime/gpu/launch.c \
-    ir/support/arena.c ir/support/memory.c ir/support/diag.c ir/support/source.c ir/support/text.c
-PTX ?= $(BENCH_GPU)/kernels.ptx
 GPU_ARCH ?= sm_90
 
 .PHONY: bench-gpu bench-gpu-build
 
 bench-gpu: bench-gpu-build
-	$(BENCH_GPU)/bench $(PTX)
+	$(BENCH_GPU)/bench
 
-bench-gpu-build: $(BENCH_GPU)/bench $(PTX)
+bench-gpu-build: $(BENCH_GPU)/bench
 
 ifeq ($(shell command -v $(or $(LLVM_CONFIG),llvm-config-19)),)
-$(BENCH_GPU)/kernels.ptx:
-	@echo "There is no LLVM here to make $@. Bring it from 'make bench-gpu-build' elsewhere, or name it: PTX=FILE" >&2
+$(BENCH_GPU)/kernels.o $(BENCH_GPU)/kernels.h:
+	@echo "There is no LLVM here to make $@. Bring it from 'make bench-gpu-build' elsewhere." >&2
 	@exit 1
 else
-$(BENCH_GPU)/kernels.ptx: tests/bench/gpu/kernels.kc $(BUILD)/streamc
+$(BENCH_GPU)/kernels.o $(BENCH_GPU)/kernels.h: tests/bench/gpu/kernels.kc $(BUILD)/streamc
 	@mkdir -p $(@D)
-	$(BUILD)/streamc build $< -o $@
+	$(BUILD)/streamc build $< --on gpu -o $@
 endif
 
-$(BENCH_GPU)/bench: tests/bench/gpu/peers.cu tests/bench/gpu/peers.h $(BENCH_GPU_SOURCES) $(wildcard runtime/gpu/*.h ir/*.h ir/support/*.h)
+$(BUILD)/lint/tests/bench/gpu/bench.c.ok: $(BENCH_GPU)/kernels.h
+$(BUILD)/lint/tests/bench/gpu/bench.c.ok: LINT_FLAGS := -isystem $(BENCH_GPU)
+
+$(BENCH_GPU)/bench: $(addprefix tests/bench/gpu/,peers.cu peers.h bench.c) $(BENCH_GPU)/kernels.o $(BENCH_GPU)/kernels.h
 	@command -v $(NVCC) > /dev/null || { echo "The peers need the CUDA toolkit: make bench-gpu NVCC=/path/to/nvcc" >&2; exit 1; }
-	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(WARNINGS) -I. -O2 -r -o $@.o $(BENCH_GPU_SOURCES)
-	$(NVCC) -O3 -arch=$(GPU_ARCH) -fmad=false -I. -o $@ $< $@.o -ldl
+	$(CC) $(LANGUAGE) $(WARNINGS) -I. -I$(BENCH_GPU) -O2 -c -o $@.o tests/bench/gpu/bench.c
+	$(NVCC) -O3 -arch=$(GPU_ARCH) -fmad=false -I. -o $@ $< $@.o $(BENCH_GPU)/kernels.o -ldl

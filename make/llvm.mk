@@ -30,12 +30,15 @@ $(BUILD)/generated/runtime.bc: $(RUNTIME_SOURCES:%.c=$(BUILD)/%.bc)
 	@mkdir -p $(@D)
 	$(LLVM_LINKER) -o $@ $^
 
+# Takes the name of a C array, and the header that declares it.
+EMBED_BITCODE = { echo '\#include "$2"'; \
+    echo '_Alignas(8) const unsigned char $1[] = {'; \
+    od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; \
+    echo '};'; \
+    echo 'const size_t $1_size = sizeof $1;'; } >$@
+
 $(BUILD)/generated/runtime_bitcode.c: $(BUILD)/generated/runtime.bc
-	{ echo '#include "backend/llvm/cpu/object.h"'; \
-	  echo '_Alignas(8) const unsigned char runtime_bitcode[] = {'; \
-	  od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; \
-	  echo '};'; \
-	  echo 'const size_t runtime_bitcode_size = sizeof runtime_bitcode;'; } >$@
+	$(call EMBED_BITCODE,runtime_bitcode,backend/llvm/cpu/object.h)
 
 # The example of embedding includes a header that streamc writes.
 $(BUILD)/embed/peaks.h: examples/embed/peaks.kc $(BUILD)/streamc

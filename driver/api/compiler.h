@@ -40,7 +40,7 @@ typedef struct {
     const UcFile *runnable; /* the same, with host code for every kernel */
     NativeCode *native, *native_blocks;
     ModulePlacement gpu;
-    const char **ptx;           /* by placement; null for a kernel that is never launched on a GPU */
+    const GpuKernel **ptx;      /* by placement; null for a kernel that is never launched on a GPU */
     NativeCode **cpu_fallbacks; /* by placement; each is compiled when a run first needs it */
 } PipelineProducts;
 

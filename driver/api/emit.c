@@ -1,4 +1,5 @@
 /* `streamc_emit`: the table of what can be written. */
+#include "backend/llvm/cpu/gpu_library/gpu_library.h"
 #include "backend/microcode/microcode.h"
 #include "backend/report/text/text.h"
 #include "backend/svm/svm.h"
@@ -25,6 +26,21 @@ static bool emit_ir(StreamcCompiler *compiler, const EmitRequest *request) {
     return true;
 }
 
+/* A header is refused where its library would be, but needs no PTX. */
+static bool emit_for_gpu(StreamcCompiler *compiler, const EmitRequest *request, NativeOutput output,
+                         NativeOptions options) {
+    const PipelineProducts *made = &request->entry->made;
+    if (options.blocks) return compiler_misuse(compiler, "blocks are for native code and SVM C, not for a GPU");
+    if (!pipeline_reach(compiler, request->entry, STAGE_GPU_PLANS)) return false;
+
+    GpuLibrarySource source = {made->module, made->function, &made->gpu, NULL};
+    if (!gpu_library_check(&source, &compiler->diag)) return false;
+    if (output != NATIVE_HEADER && !pipeline_reach(compiler, request->entry, STAGE_PTX)) return false;
+
+    source.kernels = made->ptx;
+    return gpu_library_emit(&source, output, options, request->out, &compiler->diag);
+}
+
 static bool emit_native(StreamcCompiler *compiler, const EmitRequest *request) {
     static const NativeOutput outputs[] = {[STREAMC_EMIT_LLVM] = NATIVE_LLVM,
                                            [STREAMC_EMIT_OBJECT] = NATIVE_OBJECT,
@@ -38,7 +54,9 @@ static bool emit_native(StreamcCompiler *compiler, const EmitRequest *request) {
     options.blocks = request->options->blocks;
     options.soname = request->options->soname;
 
-    return native_emit(module, entry, outputs[request->options->kind], options, request->out, &compiler->diag);
+    NativeOutput output = outputs[request->options->kind];
+    if (request->options->engine == STREAMC_ON_GPU) return emit_for_gpu(compiler, request, output, options);
+    return native_emit(module, entry, output, options, request->out, &compiler->diag);
 }
 
 static bool emit_svm(StreamcCompiler *compiler, const EmitRequest *request) {

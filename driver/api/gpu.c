@@ -7,11 +7,14 @@ static bool is_for_device(const KernelPlacement *placement) {
     return placement->is_launched && !placement->obstacle.reason;
 }
 
-const char **gpu_compile_kernels(Arena *arena, KernelPlacements placements, PtxOptions options) {
-    const char **ptx = ARENA_ARRAY(arena, const char *, placements.count);
-    for (uint32_t i = 0; i < placements.count; i++)
-        if (is_for_device(&placements.items[i])) ptx[i] = ptx_emit(arena, &placements.items[i].plan, 1, options);
-    return ptx;
+const GpuKernel **gpu_compile_kernels(Arena *arena, KernelPlacements placements, PtxOptions options) {
+    const GpuKernel **kernels = ARENA_ARRAY(arena, const GpuKernel *, placements.count);
+    for (uint32_t i = 0; i < placements.count; i++) {
+        const KernelPlacement *placement = &placements.items[i];
+        if (is_for_device(placement))
+            kernels[i] = ptx_compile(arena, placement->plan, placement->summary, GPU_FIRST_KERNEL_CODE + i, options);
+    }
+    return kernels;
 }
 
 /* The note is one line: a place would bring the source and a caret with it. */
@@ -42,7 +45,8 @@ typedef struct {
     EngineRun *run;
     KernelPlacements placements; /* a copy, which gets the reasons that only this run finds */
     GpuDevice *device;           /* null if there is none, or no kernel has a use for it */
-    GpuCallee *callees;          /* by function of the module */
+    GpuLoadedPlace *loaded;      /* by the code's number */
+    const GpuKernel **kernels;   /* by function of the module */
     const NativeCode **native;   /* likewise */
 } DeviceSession;
 
@@ -78,14 +82,15 @@ static void refuse_kernel(DeviceSession *session, KernelPlacement *placement) {
 
 static void load_kernels(DeviceSession *session) {
     const PipelineProducts *made = &session->run->entry->made;
+    GpuLauncher launcher = {.device = session->device, .loaded = session->loaded};
 
     for (uint32_t i = 0; i < session->placements.count; i++) {
         KernelPlacement *placement = &session->placements.items[i];
         if (!is_for_device(placement)) continue;
 
-        GpuCallee *callee = &session->callees[placement->function];
-        callee->summary = placement->summary;
-        if (!gpu_kernel_load(session->device, made->ptx[i], placement->plan->symbol, &callee->code))
+        if (launcher_load(&launcher, &made->ptx[i]->code))
+            session->kernels[placement->function] = made->ptx[i];
+        else
             refuse_kernel(session, placement);
     }
 }
@@ -119,7 +124,7 @@ static GpuOutcome run_on_device(DeviceSession *session) {
     uint32_t entry = 0;
     while (made->module->functions.items[entry] != made->function) entry++;
 
-    GpuRun launch = {device, made->gpu.module, session->callees, run_on_cpu, session};
+    GpuRun launch = {device, made->gpu.module, session->kernels, session->loaded, run_on_cpu, session};
     double start = seconds_now();
     GpuOutcome outcome = gpu_run(&launch, entry, run->bindings, &session->compiler->diag);
     run->stats.seconds = seconds_now() - start;
@@ -137,8 +142,8 @@ static GpuOutcome run_on_device(DeviceSession *session) {
 
 static void close_device(void *context) {
     DeviceSession *session = context;
-    for (uint32_t i = 0; i < session->placements.count; i++)
-        gpu_kernel_unload(&session->callees[session->placements.items[i].function].code);
+    for (uint32_t i = 0; i < GPU_FIRST_KERNEL_CODE + session->placements.count; i++)
+        gpu_unload(session->device, session->loaded[i]);
     session->device->close(session->device);
 }
 
@@ -159,11 +164,12 @@ static GpuOutcome use_device(DeviceSession *session) {
 static GpuOutcome try_device(DeviceSession *session, bool emulated) {
     Arena *arena = &session->compiler->scratch;
     uint32_t functions = session->run->entry->made.gpu.module->functions.count;
-    session->callees = ARENA_ARRAY(arena, GpuCallee, functions);
+    session->loaded = ARENA_ARRAY(arena, GpuLoadedPlace, GPU_FIRST_KERNEL_CODE + session->placements.count);
+    session->kernels = ARENA_ARRAY(arena, const GpuKernel *, functions);
     session->native = ARENA_ARRAY(arena, const NativeCode *, functions);
 
-    const char *reason = NULL;
-    session->device = emulated ? gpu_open_emulator() : gpu_open_cuda(arena, &reason);
+    char reason[GPU_TEXT_SIZE];
+    session->device = emulated ? gpu_open_emulator() : gpu_open_cuda(reason);
     if (!session->device) {
         leave_gpu(session, reason);
         return GPU_GAVE_UP;

@@ -5,8 +5,8 @@
 #include "backend/llvm/gpu/placement.h"
 #include "backend/llvm/gpu/ptx.h"
 
-/* The PTX of each kernel that a GPU is to run. Each is a module of its own, so that a driver can refuse just one. */
-const char **gpu_compile_kernels(Arena *arena, KernelPlacements placements, PtxOptions options);
+/* By placement, the PTX of each kernel that a GPU is to run. */
+const GpuKernel **gpu_compile_kernels(Arena *arena, KernelPlacements placements, PtxOptions options);
 
 /* Writes all the kernels of the source as one module. */
 void gpu_write_ptx(Arena *arena, KernelPlacements placements, PtxOptions options, FILE *out, Diagnostics *diag);

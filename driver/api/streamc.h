@@ -350,7 +350,7 @@ typedef struct {
     StreamcOptimization optimize;
     const char *const *passes;
 
-    StreamcEngine engine; /* for a graph: whose choices it shows */
+    StreamcEngine engine; /* for a graph, whose choices it shows; STREAMC_ON_GPU makes a library or header a GPU's */
     bool blocks;          /* native code, its header or SVM C also gets `open`, `push`, `finish` and `close` */
     const char *soname;   /* of a shared library; null for none */
 } StreamcEmitOptions;

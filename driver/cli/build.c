@@ -75,7 +75,18 @@ static bool choose_kind(Invocation *invocation) {
         ending);
 }
 
-/* A graph takes the options of the engine that it is for. Every other kind has its engine fixed. */
+/* Of a library for a GPU, --cpu gives the host's architecture. */
+static bool check_library_options(Invocation *invocation, uint32_t uses, const char *user) {
+    StreamcEngine engine = invocation_reported_engine(invocation);
+    if (engine == STREAMC_ON_NATIVE) return invocation_check_options(invocation, uses, user);
+    if (engine != STREAMC_ON_GPU)
+        return invocation_misuse(invocation, "%s takes --on native or gpu, not %s", user, streamc_engine_name(engine));
+
+    return invocation_check_options(invocation, uses & ~(uint32_t)(USES_THREADS | USES_BLOCKS),
+                                    arena_format(&invocation->arena, "%s --on gpu", user));
+}
+
+/* A graph or a library takes the options of the engine that it is for. Every other kind has its engine fixed. */
 static bool check_options(Invocation *invocation, StreamcEmitKind kind, const char *user) {
     if (kind == STREAMC_EMIT_GRAPH) {
         StreamcEngine engine = invocation_reported_engine(invocation);
@@ -84,14 +95,16 @@ static bool check_options(Invocation *invocation, StreamcEmitKind kind, const ch
                                         user);
     }
 
-    if (invocation->options.engine.given)
-        return invocation_misuse(invocation, "--on is for --emit graph, not %s", user);
-    return invocation_check_options(invocation, kinds[kind].uses, user);
+    if (!invocation->options.engine.given) return invocation_check_options(invocation, kinds[kind].uses, user);
+    if (kinds[kind].uses & USES_CPU) return check_library_options(invocation, kinds[kind].uses, user);
+    return invocation_misuse(invocation, "--on is for objects, libraries, headers and graphs, not %s", user);
 }
 
 static bool check_usage(Invocation *invocation, StreamcEmitKind kind) {
     const CommandLine *options = &invocation->options;
     const char *user = arena_format(&invocation->arena, "--emit %s", streamc_emit_name(kind));
+    if (!options->output && !options->emit.given && options->engine.given)
+        return invocation_misuse(invocation, "--on needs -o OUT or --emit KIND, to say what to write");
     if (!options->output && !kinds[kind].is_text) return invocation_misuse(invocation, "%s needs -o OUT", user);
     if (options->depfile && (!options->output || strcmp(options->output, "-") == 0))
         return invocation_misuse(invocation, "--depfile needs -o with a file, which is the rule's target");

@@ -54,8 +54,7 @@ enum {
 #define INTO(option_kind, field) .kind = OPTION_##option_kind, .offset = offsetof(CommandLine, field)
 
 const OptionRow option_table[] = {
-    {"on", "ENGINE", RUN | BUILD | REPORT, INTO(CHOICE, engine), "where the code runs (in build, for --emit graph)",
-     .choice = streamc_engine_name},
+    {"on", "ENGINE", RUN | BUILD | REPORT, INTO(CHOICE, engine), "where the code runs", .choice = streamc_engine_name},
     {"emit", "KIND", BUILD, INTO(CHOICE, emit), "what to write", .choice = streamc_emit_name},
     {"format", "FORMAT", REPORT | EXPLORE, INTO(CHOICE, format), "how to write it (csv is for explore)",
      .choice = format_name, .suits_merging = true},

@@ -4,6 +4,11 @@
  * that order. A step is one block with a thread for each lane; a grid is any number of blocks of GPU_BLOCK threads.
  * Each takes one parameter, the address of the frame: a `GpuHead`, a `GpuPort` for each stream, the argument words, the
  * results, the kernel's own memory up to `frame_bytes`, and then `scans * tile_room` zeroed words of 64 bits.
+ *
+ * A *joined* kernel is the one entry NAME_joined, launched like a grid. What the host would have put in the frame comes
+ * as parameters of 64 bits: those of `GpuJoinedParameter`, each port's address and length, and the argument words in
+ * pairs. So its frame starts as all zeros, and gets only `tiles_wanted`, the ports' ends and the results. The frame's
+ * address may be 0 if the host needs none of those and the blocks share nothing.
  */
 #ifndef STREAMC_RUNTIME_GPU_FRAME_H
 #define STREAMC_RUNTIME_GPU_FRAME_H
@@ -12,6 +17,20 @@
 #include <stdint.h>
 
 enum { GPU_WARP = 32, GPU_BLOCK = 256, GPU_WARPS = GPU_BLOCK / GPU_WARP };
+
+/* A thread stores up to so many records at once, and only if all of them fit. */
+enum { GPU_GROUP = 4 };
+
+typedef enum { GPU_IN_PARTS, GPU_JOINED, GPU_JOINED_SHARING } GpuForm;
+
+typedef enum {
+    JOINED_FRAME,
+    JOINED_TILE_ROOM,
+    JOINED_STAYING_BLOCKS, /* those that go on after the first grid: at least one, and at most all */
+    JOINED_PORTS,
+} GpuJoinedParameter;
+
+enum { GPU_MOST_PARAMETERS = 384 };
 
 /* The `index` of a `host.gather` whose records a kernel looks up by itself. Only the check of its indices is needed. */
 enum { GATHER_ONLY_CHECKS = 1 };
@@ -36,14 +55,11 @@ typedef struct {
 #define GPU_SHAPE_FIELDS(X)                                                                                            \
     X(lanes) X(loops) X(streams) X(arguments) X(results) X(frame_bytes) X(scans) X(tile) X(spread)
 
-/* The PTX has it in a comment: GPU_SHAPE_MARK, the kernel's name, a colon, then each field's name and value. */
 typedef struct {
 #define X(field) uint64_t field;
     GPU_SHAPE_FIELDS(X)
 #undef X
 } GpuShape;
-
-#define GPU_SHAPE_MARK "// shape of "
 
 static inline size_t gpu_port_at(uint64_t stream) { return sizeof(GpuHead) + stream * sizeof(GpuPort); }
 
@@ -51,6 +67,12 @@ static inline size_t gpu_arguments_at(const GpuShape *shape) { return gpu_port_a
 
 static inline size_t gpu_results_at(const GpuShape *shape) {
     return gpu_arguments_at(shape) + shape->arguments * sizeof(uint32_t);
+}
+
+static inline size_t gpu_joined_arguments_at(const GpuShape *shape) { return JOINED_PORTS + 2 * shape->streams; }
+
+static inline size_t gpu_joined_parameters(const GpuShape *shape) {
+    return gpu_joined_arguments_at(shape) + (shape->arguments + 1) / 2;
 }
 
 static inline size_t gpu_own_at(const GpuShape *shape) {

@@ -2,19 +2,14 @@
 #ifndef STREAMC_RUNTIME_GPU_GPU_H
 #define STREAMC_RUNTIME_GPU_GPU_H
 
-#include "ir/analysis/summary.h"
 #include "runtime/gpu/launch.h"
 #include "runtime/run.h"
 
 typedef struct {
-    GpuKernel code;               /* not loaded for a kernel that runs on the CPU */
-    const KernelSummary *summary; /* its bounds size the outputs */
-} GpuCallee;
-
-typedef struct {
     GpuDevice *device;
     const Module *module;
-    GpuCallee *callees; /* by function of the module */
+    const GpuKernel *const *kernels; /* by function of the module; null for one that runs on the CPU */
+    GpuLoadedPlace *loaded;          /* by the code's number. What the run loads is the caller's to unload */
     bool (*run_on_cpu)(void *context, uint32_t function, Binding *bindings, Diagnostics *diag);
     void *context;
 } GpuRun;

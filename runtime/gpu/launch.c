@@ -1,4 +1,4 @@
-/* Fills in a kernel's frame, launches its steps and grids without waiting between them, and reads the frame back. */
+/* Gives a kernel its frame or its parameters, launches it, and reads the frame back if something there is wanted. */
 #include "runtime/gpu/launch.h"
 
 #include <stdlib.h>
@@ -6,95 +6,163 @@
 
 enum { RESIDENT_BLOCKS = 2048 / GPU_BLOCK }; /* the most that a multiprocessor holds */
 
-static const char *read_field(const char *text, const char *name, uint64_t *value) {
-    if (!text || strncmp(text, name, strlen(name)) != 0) return NULL;
-    char *end = NULL;
-    *value = strtoull(text + strlen(name), &end, 10);
-    return end;
+void *gpu_scratch(GpuDevice *device, GpuScratch *scratch, size_t size) {
+    if (scratch->bytes && size <= scratch->size) return scratch->bytes;
+
+    free(scratch->bytes);
+    *scratch = (GpuScratch){malloc(MAX(size, 1)), size};
+    if (!scratch->bytes) gpu_lacks_memory(device);
+    return scratch->bytes;
 }
 
-static bool read_shape(GpuDevice *device, const char *ptx, const char *name, GpuShape *shape) {
-    const char *mark = arena_format(&device->arena, GPU_SHAPE_MARK "%s:", name);
-    const char *text = strstr(ptx, mark);
-    if (text) text += strlen(mark);
-#define X(field) text = read_field(text, " " #field " ", &shape->field);
-    GPU_SHAPE_FIELDS(X)
-#undef X
-    if (!text) device->error = arena_format(&device->arena, "the PTX has no kernel named '%s'", name);
-    return text;
+void gpu_unload(GpuDevice *device, GpuLoaded *loaded) {
+    if (!loaded) return;
+    device->unload(device, loaded->module);
+    free(loaded);
 }
 
-bool gpu_kernel_load(GpuDevice *device, const char *ptx, const char *name, GpuKernel *kernel) {
-    *kernel = (GpuKernel){.device = device};
-    if (!read_shape(device, ptx, name, &kernel->shape) || !device->load(device, ptx, &kernel->module)) return false;
+static GpuLoaded *load(GpuDevice *device, const GpuCode *code) {
+    GpuModule *module = NULL;
+    if (!device->load(device, code->ptx, &module)) return NULL;
 
-    kernel->entries = ARENA_ARRAY(&device->arena, const GpuEntry *, 2 * kernel->shape.loops + 1);
-    kernel->front = ARENA_ARRAY(&device->arena, unsigned char, gpu_own_at(&kernel->shape));
-
-    for (uint32_t i = 0; i <= 2 * kernel->shape.loops; i++) {
-        const char *entry = arena_format(&device->arena, "%s_%s%u", name, i % 2 ? "grid" : "step", i / 2);
-        if (device->find(device, kernel->module, entry, &kernel->entries[i])) continue;
-        gpu_kernel_unload(kernel);
-        return false;
+    GpuLoaded *loaded = malloc(sizeof *loaded + code->entry_count * sizeof(GpuEntry *));
+    if (!loaded) {
+        device->unload(device, module);
+        gpu_lacks_memory(device);
+        return NULL;
     }
+
+    loaded->module = module;
+    for (uint64_t i = 0; i < code->entry_count; i++) {
+        if (device->find(device, module, code->entries[i], &loaded->entries[i])) continue;
+        gpu_unload(device, loaded);
+        return NULL;
+    }
+    return loaded;
+}
+
+/* There is no lock. If two threads load the same code at once, the slower one unloads its own. */
+const GpuLoaded *launcher_load(GpuLauncher *launcher, const GpuCode *code) {
+    GpuLoadedPlace *place = &launcher->loaded[code->number];
+    GpuLoaded *known = atomic_load(place);
+    if (known) return known;
+
+    GpuLoaded *own = load(launcher->device, code);
+    if (!own || atomic_compare_exchange_strong(place, &known, own)) return own;
+    gpu_unload(launcher->device, own);
+    return known;
+}
+
+static void release_frame(GpuLauncher *launcher) {
+    if (launcher->frame) launcher->device->release(launcher->device, launcher->frame);
+    launcher->frame = launcher->frame_size = 0;
+}
+
+bool launcher_reserve_frame(GpuLauncher *launcher, size_t size) {
+    if (size <= launcher->frame_size) return true;
+
+    release_frame(launcher);
+    if (!launcher->device->allocate(launcher->device, size, &launcher->frame)) return false;
+    launcher->frame_size = size;
     return true;
 }
 
-void gpu_kernel_unload(GpuKernel *kernel) {
-    if (kernel->frame) kernel->device->release(kernel->device, kernel->frame);
-    if (kernel->module) kernel->device->unload(kernel->device, kernel->module);
-    *kernel = (GpuKernel){0};
+void launcher_close(GpuLauncher *launcher) {
+    release_frame(launcher);
+    free(launcher->front.bytes);
 }
 
-static bool prepare_frame(GpuKernel *kernel, uint64_t tiles) {
-    GpuDevice *device = kernel->device;
-    size_t statuses = kernel->shape.scans * tiles * sizeof(uint64_t);
-    size_t size = kernel->shape.frame_bytes + statuses;
-
-    if (size > kernel->frame_size) {
-        if (kernel->frame) device->release(device, kernel->frame);
-        kernel->frame = kernel->frame_size = 0;
-        if (!device->allocate(device, size, &kernel->frame)) return false;
-        kernel->frame_size = size;
-    }
-
-    memcpy(kernel->front, &(GpuHead){.tile_room = tiles}, sizeof(GpuHead));
-    memset(kernel->front + gpu_results_at(&kernel->shape), 0, kernel->shape.results * sizeof(uint32_t));
-    return device->upload(device, kernel->frame, kernel->front, gpu_own_at(&kernel->shape)) &&
-           (!statuses || device->zero(device, kernel->frame + kernel->shape.frame_bytes, statuses));
+/* Any number of blocks gives the same bits. These are as many as the device holds at once, if there is work for them.
+ */
+static uint32_t resident_blocks(const GpuLauncher *launcher, const GpuJob *job) {
+    uint64_t resident = (uint64_t)launcher->device->multiprocessors * RESIDENT_BLOCKS;
+    return job->kernel->shape.loops ? (uint32_t)MIN(resident, job->most_records / job->kernel->shape.tile + 1) : 1;
 }
 
 /* With a block for each tile, the hardware evens out rounds of different lengths. Later grids mostly finish unequal
  * inputs and have nothing to do, and even a block that does nothing takes time to start. */
-static uint32_t blocks_for(const GpuKernel *kernel, uint32_t grid, uint64_t work) {
-    uint64_t resident = (uint64_t)kernel->device->multiprocessors * RESIDENT_BLOCKS;
-    uint64_t tiles = grid == 0 && kernel->shape.spread ? work / kernel->shape.spread + 1 : 0;
-    return (uint32_t)MIN(MAX(tiles, resident), (uint64_t)INT32_MAX);
+static uint32_t first_grid_blocks(const GpuLauncher *launcher, const GpuJob *job) {
+    uint64_t spread = job->kernel->shape.spread;
+    uint64_t tiles = spread ? job->records / spread + 1 : 0;
+    return (uint32_t)MIN(MAX(tiles, resident_blocks(launcher, job)), (uint64_t)INT32_MAX);
 }
 
-static bool launch_all(GpuKernel *kernel, uint64_t work) {
-    GpuDevice *device = kernel->device;
-    for (uint32_t i = 0; i <= 2 * kernel->shape.loops; i++) {
-        GpuLaunch step = {kernel->entries[i], 1, (uint32_t)kernel->shape.lanes, &kernel->frame, 1};
-        GpuLaunch grid = {kernel->entries[i], blocks_for(kernel, i / 2, work), GPU_BLOCK, &kernel->frame, 1};
+static size_t status_bytes(const GpuShape *shape, uint64_t tiles) { return shape->scans * tiles * sizeof(uint64_t); }
+
+static bool launch_parts(GpuLauncher *launcher, const GpuJob *job, const GpuLoaded *loaded, uint64_t tiles) {
+    GpuDevice *device = launcher->device;
+    const GpuShape *shape = &job->kernel->shape;
+    unsigned char *front = gpu_scratch(device, &launcher->front, gpu_own_at(shape));
+    if (!front) return false;
+
+    memset(front, 0, gpu_own_at(shape));
+    memcpy(front, &(GpuHead){.tile_room = tiles}, sizeof(GpuHead));
+    if (shape->streams) memcpy(front + gpu_port_at(0), job->ports, shape->streams * sizeof(GpuPort));
+    if (shape->arguments) memcpy(front + gpu_arguments_at(shape), job->arguments, shape->arguments * sizeof(uint32_t));
+
+    size_t statuses = status_bytes(shape, tiles);
+    if (!launcher_reserve_frame(launcher, shape->frame_bytes + statuses) ||
+        !device->upload(device, launcher->frame, front, gpu_own_at(shape)) ||
+        (statuses && !device->zero(device, launcher->frame + shape->frame_bytes, statuses)))
+        return false;
+
+    for (uint32_t i = 0; i <= 2 * shape->loops; i++) {
+        uint32_t blocks = i == 1 ? first_grid_blocks(launcher, job) : resident_blocks(launcher, job);
+        GpuLaunch step = {loaded->entries[i], 1, (uint32_t)shape->lanes, &launcher->frame, 1};
+        GpuLaunch grid = {loaded->entries[i], blocks, GPU_BLOCK, &launcher->frame, 1};
         if (!device->launch(device, i % 2 ? grid : step)) return false;
     }
-    return device->download(device, kernel->front, kernel->frame, gpu_own_at(&kernel->shape));
+    return true;
 }
 
-bool gpu_kernel_run(GpuKernel *kernel, const uint32_t *arguments, GpuPort *ports, uint64_t work, uint32_t *results) {
-    const GpuShape *shape = &kernel->shape;
-    if (shape->streams) memcpy(kernel->front + gpu_port_at(0), ports, shape->streams * sizeof *ports);
-    if (shape->arguments)
-        memcpy(kernel->front + gpu_arguments_at(shape), arguments, shape->arguments * sizeof *arguments);
+static bool launch_joined(GpuLauncher *launcher, const GpuJob *job, const GpuLoaded *loaded, uint64_t tiles) {
+    GpuDevice *device = launcher->device;
+    const GpuShape *shape = &job->kernel->shape;
+    size_t size = shape->frame_bytes + status_bytes(shape, tiles);
+    bool has_frame = job->waits || job->kernel->form == GPU_JOINED_SHARING;
+    if (has_frame && !(launcher_reserve_frame(launcher, size) && device->zero(device, launcher->frame, size)))
+        return false;
 
-    GpuHead head = {.tiles_wanted = work / shape->tile + 1};
-    while (head.tiles_wanted > head.tile_room) {
-        if (!prepare_frame(kernel, head.tiles_wanted) || !launch_all(kernel, work)) return false;
-        memcpy(&head, kernel->front, sizeof head);
+    uint64_t parameters[GPU_MOST_PARAMETERS];
+    size_t count = gpu_joined_parameters(shape);
+    memset(parameters, 0, count * sizeof *parameters);
+    parameters[JOINED_FRAME] = has_frame ? launcher->frame : 0;
+    parameters[JOINED_TILE_ROOM] = tiles;
+    parameters[JOINED_STAYING_BLOCKS] = resident_blocks(launcher, job);
+
+    for (uint64_t s = 0; s < shape->streams; s++) {
+        parameters[JOINED_PORTS + 2 * s] = job->ports[s].address;
+        parameters[JOINED_PORTS + 2 * s + 1] = job->ports[s].length;
     }
+    if (shape->arguments)
+        memcpy(parameters + gpu_joined_arguments_at(shape), job->arguments, shape->arguments * sizeof(uint32_t));
 
-    if (shape->streams) memcpy(ports, kernel->front + gpu_port_at(0), shape->streams * sizeof *ports);
-    if (shape->results) memcpy(results, kernel->front + gpu_results_at(shape), shape->results * sizeof *results);
+    uint32_t blocks = first_grid_blocks(launcher, job);
+    return device->launch(device, (GpuLaunch){loaded->entries[0], blocks, GPU_BLOCK, parameters, (uint32_t)count});
+}
+
+bool launcher_run(GpuLauncher *launcher, const GpuJob *job) {
+    GpuDevice *device = launcher->device;
+    const GpuShape *shape = &job->kernel->shape;
+    const GpuLoaded *loaded = launcher_load(launcher, &job->kernel->code);
+    if (!loaded) return false;
+
+    /* A kernel whose scans have more tiles than there is room for stops, and says how many. */
+    const unsigned char *front = NULL;
+    GpuHead head = {.tiles_wanted = job->records / shape->tile + 1};
+    do {
+        bool is_joined = job->kernel->form != GPU_IN_PARTS;
+        if (!(is_joined ? launch_joined : launch_parts)(launcher, job, loaded, head.tiles_wanted)) return false;
+        if (!job->waits) return true;
+
+        front = gpu_scratch(device, &launcher->front, gpu_own_at(shape));
+        if (!front || !device->download(device, launcher->front.bytes, launcher->frame, gpu_own_at(shape)))
+            return false;
+        memcpy(&head, front, sizeof head);
+    } while (head.tiles_wanted);
+
+    for (uint64_t s = 0; s < shape->streams; s++)
+        memcpy(&job->ports[s].end, front + gpu_port_at(s) + offsetof(GpuPort, end), sizeof(uint64_t));
+    if (job->results) memcpy(job->results, front + gpu_results_at(shape), shape->results * sizeof(uint32_t));
     return true;
 }

@@ -1,12 +1,14 @@
-/* A program's stream operations on the device, for streams that a kernel left there. */
-#include "ir/record.h"
-#include "runtime/gpu/frame.h"
+/* A program's stream operations on the device. */
 #include "runtime/gpu/streams.h"
+#include "runtime/host/buffer.h"
 
 /* After this many accesses to single records, and one more for each so many words that it has, a stream comes to the
  * host whole. The accesses have then cost about as much as that copy, so a loop cannot be made to copy it again and
  * again. */
 enum { FEW_ACCESSES = 16, WORDS_FOR_AN_ACCESS = 1024 };
+
+/* The host makes a `range` or a filled stream only if it is this short. The driver takes so much without waiting. */
+enum { SHORT_BYTES = 64 << 10 };
 
 enum { MOST_BLOCKS = 32 };
 
@@ -57,6 +59,8 @@ static const char PTX[] =
     "PLACED: mad.lo.u64 %place, %place, %pitch, %word; mad.lo.u64 %place, %place, %piece, %found;\n"
     "mad.lo.u64 %at, %i, %piece, %plain;\n"
     "setp.eq.u64 %p, %way, 2; @%p bra ADD;\n"
+    "setp.eq.u64 %p, %way, 3; @%p cvt.u32.u64 %a, %record; @%p st.global.u32 [%at], %a; @%p bra NEXT;\n"
+    "setp.eq.u64 %p, %way, 4; @%p mov.u32 %a, 0; @%p st.global.u8 [%place], %a; @%p bra NEXT;\n"
     "setp.eq.u64 %p, %way, 0; selp.b64 %from, %place, %at, %p; selp.b64 %to, %at, %place, %p;\n"
     "setp.eq.u64 %p, %piece, 4; @%p ld.global.u32 %a, [%from]; @%p st.global.u32 [%to], %a; @%p bra NEXT;\n"
     "setp.eq.u64 %p, %piece, 2; @%p ld.global.u16 %a, [%from]; @%p st.global.u16 [%to], %a; @%p bra NEXT;\n"
@@ -67,7 +71,13 @@ static const char PTX[] =
     "}\n";
 /* clang-format on */
 
-typedef enum { WAY_GATHER, WAY_SCATTER, WAY_ADD } MoveWay;
+enum { ENTRY_CHECK, ENTRY_MOVE, ENTRY_COUNT };
+
+static const char *const ENTRIES[] = {[ENTRY_CHECK] = "check", [ENTRY_MOVE] = "move"};
+static const GpuCode CODE = {GPU_CODE_OF_MOVES, PTX, ENTRY_COUNT, ENTRIES};
+
+/* The last two give each record in order its number, and zero the bytes that are found. */
+typedef enum { WAY_GATHER, WAY_SCATTER, WAY_ADD, WAY_NUMBER, WAY_ZERO } MoveWay;
 
 /* The parameters of `move`, in their order. */
 typedef union {
@@ -83,39 +93,83 @@ typedef struct {
     GpuDevice *device;
     GpuSlot *d, *s, *t;
     int64_t a, b, c;
+    const char *fields;
 } DeviceOperation;
 
 static MoveOutcome outcome(bool ok) { return ok ? MOVE_DONE : MOVE_FAILED; }
 
-static bool load_entries(GpuStreams *streams) {
-    GpuDevice *device = streams->device;
-    return streams->module || (device->load(device, PTX, &streams->module) &&
-                               device->find(device, streams->module, "check", &streams->check) &&
-                               device->find(device, streams->module, "move", &streams->move) &&
-                               device->allocate(device, sizeof(Word), &streams->flag));
-}
-
 /* The first parameter counts the items. */
-static bool launch(GpuDevice *device, const GpuEntry *entry, const uint64_t *parameters, uint32_t count) {
+static bool launch(GpuStreams *streams, uint32_t entry, const uint64_t *parameters, uint32_t count) {
+    GpuDevice *device = streams->launcher.device;
     uint64_t blocks = MIN((parameters[0] + GPU_BLOCK - 1) / GPU_BLOCK, (uint64_t)device->multiprocessors * MOST_BLOCKS);
-    return !blocks || device->launch(device, (GpuLaunch){entry, (uint32_t)blocks, GPU_BLOCK, parameters, count});
+    if (!blocks) return true;
+
+    const GpuLoaded *loaded = launcher_load(&streams->launcher, &CODE);
+    return loaded &&
+           device->launch(device, (GpuLaunch){loaded->entries[entry], (uint32_t)blocks, GPU_BLOCK, parameters, count});
 }
 
 static bool run_move(GpuStreams *streams, MoveParameters move) {
-    return load_entries(streams) && launch(streams->device, streams->move, move.all, COUNT_OF(move.all));
+    return launch(streams, ENTRY_MOVE, move.all, COUNT_OF(move.all));
 }
 
 static MoveOutcome check_indices(const DeviceOperation *op, DeviceStream indices, size_t length, GpuAddress winners) {
-    GpuStreams *streams = op->streams;
+    GpuLauncher *launcher = &op->streams->launcher;
     GpuDevice *device = op->device;
     Word flag = 0;
-    if (!load_entries(streams) || !device->zero(device, streams->flag, sizeof flag)) return MOVE_FAILED;
+    if (!indices.length) return MOVE_DONE;
+    if (!launcher_reserve_frame(launcher, sizeof flag) || !device->zero(device, launcher->frame, sizeof flag))
+        return MOVE_FAILED;
 
-    uint64_t parameters[] = {indices.length, indices.address, length, winners, streams->flag};
-    if (!launch(device, streams->check, parameters, COUNT_OF(parameters)) ||
-        !device->download(device, &flag, streams->flag, sizeof flag))
+    uint64_t parameters[] = {indices.length, indices.address, length, winners, launcher->frame};
+    if (!launch(op->streams, ENTRY_CHECK, parameters, COUNT_OF(parameters)) ||
+        !device->download(device, &flag, launcher->frame, sizeof flag))
         return MOVE_FAILED;
     return flag ? MOVE_DECLINED : MOVE_DONE;
+}
+
+static bool clear_between(GpuStreams *streams, GpuSlot *slot, size_t first, size_t end) {
+    if (first == end || !slot_length(slot)) return true;
+    return slot_own(streams, slot) && run_move(streams, (MoveParameters){.count = slot_length(slot) * (end - first),
+                                                                         .way = WAY_ZERO,
+                                                                         .width = end - first,
+                                                                         .found = slot->device.address + first,
+                                                                         .pitch = slot_bytes(slot, 1),
+                                                                         .stride = 1,
+                                                                         .run = 1,
+                                                                         .piece = 1});
+}
+
+bool slot_clear_padding(GpuStreams *streams, GpuSlot *slot, const char *fields) {
+    HostFieldRun run = {0};
+    while (host_next_run(&fields, &run))
+        if (run.letter == 'x' && !clear_between(streams, slot, run.first, run.end)) return false;
+    return clear_between(streams, slot, run.end, slot_bytes(slot, 1));
+}
+
+static MoveOutcome range(const DeviceOperation *op) {
+    DeviceStream made;
+    if (!device_stream_new(op->streams, op->d, (size_t)op->a, &made)) return MOVE_FAILED;
+    slot_assign(op->streams, op->d, made);
+    return outcome(run_move(op->streams, (MoveParameters){.count = made.length,
+                                                          .way = WAY_NUMBER,
+                                                          .plain = made.address,
+                                                          .width = 1,
+                                                          .run = 1,
+                                                          .piece = sizeof(Word)}));
+}
+
+/* The record goes to the first place, and with a stride of 0 every other place is gathered from there. */
+static MoveOutcome fill(const DeviceOperation *op, const void *record) {
+    size_t bytes = slot_bytes(op->d, 1);
+    DeviceStream made;
+    if (!device_stream_new(op->streams, op->d, (size_t)op->a, &made)) return MOVE_FAILED;
+    slot_assign(op->streams, op->d, made);
+
+    MoveParameters move = {.plain = made.address + bytes, .found = made.address, .run = 1, .piece = gpu_grain(bytes)};
+    move.width = bytes / move.piece;
+    move.count = (made.length - 1) * move.width;
+    return outcome(op->device->upload(op->device, made.address, record, bytes) && run_move(op->streams, move));
 }
 
 /* d = `length` records of s, found as `move` says. Its `found` counts from the start of s. */
@@ -153,15 +207,12 @@ static MoveOutcome gather(const DeviceOperation *op, bool only_checks) {
                : collect(op, slot_length(op->t), (MoveParameters){.indices = op->t->device.address});
 }
 
-/* The bytes of each of a type's scalars, if they are all integers of 32 bits or all of 64; otherwise 0. Floats must be
- * added in order, and there are no atomic sums of packed or narrow integers. */
-static uint32_t addend_bytes(const Type *type) {
-    uint32_t bytes = word_type_bytes(type_word_at(type, 0));
-    for (uint32_t i = 0; i < type->words; i++) {
-        WordType scalar = type_word_at(type, i);
-        if (!(TAKES_WHOLE >> scalar & 1) || word_type_bytes(scalar) != bytes) return 0;
-    }
-    return bytes;
+uint32_t gpu_addend_bytes(const char *fields) {
+    HostFieldRun run = {0};
+    char first = *fields;
+    while (host_next_run(&fields, &run))
+        if (run.letter != first) return 0;
+    return first == 'i' ? sizeof(uint32_t) : first == 'q' ? sizeof(uint64_t) : 0;
 }
 
 /* Puts `records` into d. The caller holds references to its operands, so if d is one of them, d gets a copy to
@@ -169,7 +220,7 @@ static uint32_t addend_bytes(const Type *type) {
 static bool spread(const DeviceOperation *op, DeviceStream records, size_t start, MoveParameters move) {
     if (!slot_own(op->streams, op->d)) return false;
 
-    move.piece = move.way == WAY_ADD ? addend_bytes(op->d->type) : gpu_grain(slot_bytes(op->d, 1));
+    move.piece = move.way == WAY_ADD ? gpu_addend_bytes(op->fields) : gpu_grain(slot_bytes(op->d, 1));
     move.width = move.pitch = slot_bytes(op->d, 1) / move.piece;
     move.count = records.length * move.width;
     move.plain = records.address;
@@ -203,8 +254,9 @@ static MoveOutcome scatter(const DeviceOperation *op, MoveWay way) {
 
 /* Sums of 64 bits need more alignment than a stream is sure to have. */
 static MoveOutcome scatter_add(const DeviceOperation *op) {
-    uint32_t bytes = addend_bytes(op->d->type);
-    if (!bytes || (op->d->device.address | op->t->device.address) % bytes) return MOVE_DECLINED;
+    uint32_t bytes = gpu_addend_bytes(op->fields);
+    if (!bytes) return MOVE_DECLINED;
+    if (!slot_align(op->streams, op->d, bytes) || !slot_align(op->streams, op->t, bytes)) return MOVE_FAILED;
     return scatter(op, WAY_ADD);
 }
 
@@ -258,15 +310,11 @@ static MoveOutcome recast(const DeviceOperation *op) {
     size_t bytes = slot_bytes(op->s, slot_length(op->s));
     size_t width = slot_bytes(op->d, 1);
     if (bytes % width || bytes / width > INT32_MAX) return MOVE_DECLINED;
-    if (op->d->type->has_padding) return MOVE_DECLINED; /* the host zeroes that */
-    if (op->s->device.address % gpu_grain(width) == 0) return view(op, 0, bytes / width);
 
     /* A slice of bytes may start anywhere, and the new records must be aligned. */
-    DeviceStream made;
-    if (!device_stream_new(op->streams, op->d, bytes / width, &made)) return MOVE_FAILED;
-    bool ok = !bytes || op->device->copy(op->device, made.address, op->s->device.address, bytes);
-    slot_assign(op->streams, op->d, made);
-    return outcome(ok);
+    view(op, 0, bytes / width);
+    return outcome(slot_align(op->streams, op->d, gpu_grain(width)) &&
+                   slot_clear_padding(op->streams, op->d, op->fields));
 }
 
 static MoveOutcome append(const DeviceOperation *op) {
@@ -288,73 +336,72 @@ static bool may_access_record(GpuSlot *slot, int64_t index, size_t limit) {
     return index >= 0 && (size_t)index < limit && slot->record_accesses++ < most;
 }
 
-static MoveOutcome get(const DeviceOperation *op, Word *words) {
+static MoveOutcome get(const DeviceOperation *op, void *record) {
     GpuSlot *d = op->d;
     if (!may_access_record(d, op->a, d->device.length)) return MOVE_DECLINED;
-
-    void *record = memory_allocate(slot_bytes(d, 1));
-    bool ok = op->device->download(op->device, record, d->device.address + slot_bytes(d, op->a), slot_bytes(d, 1));
-    if (ok) record_unpack(d->type, record, words);
-    memory_free(record);
-    return outcome(ok);
+    return outcome(
+        op->device->download(op->device, record, d->device.address + slot_bytes(d, op->a), slot_bytes(d, 1)));
 }
 
 /* `more` is 1 for a record after the last. */
-static MoveOutcome set(const DeviceOperation *op, int64_t index, size_t more, const Word *words) {
+static MoveOutcome set(const DeviceOperation *op, int64_t index, size_t more, const void *record) {
     GpuSlot *d = op->d;
     if (!may_access_record(d, index, MIN(d->device.length + more, (size_t)INT32_MAX))) return MOVE_DECLINED;
     if (!(more ? slot_reserve(op->streams, d, more) : slot_own(op->streams, d))) return MOVE_FAILED;
     if (more) slot_grow(d, more);
 
-    void *record = memory_allocate(slot_bytes(d, 1));
-    record_pack(d->type, words, record);
-    bool ok = op->device->upload(op->device, d->device.address + slot_bytes(d, index), record, slot_bytes(d, 1));
-    memory_free(record);
-    return outcome(ok);
+    return outcome(op->device->upload(op->device, d->device.address + slot_bytes(d, index), record, slot_bytes(d, 1)));
 }
 
-static bool is_view(HostOp host) { return host == HOST_COPY || host == HOST_SLICE || host == HOST_RECAST; }
+/* Whether the host lacks something that the operation reads, or the device has what it would only share. */
+static bool belongs_on_device(const GpuStreams *streams, const GpuOperation *operation, int64_t first_number) {
+    const GpuSlot *slots = streams->slots;
+    HostOp kind = (HostOp)operation->kind;
+    if (kind == HOST_GATHER && operation->detail == GATHER_ONLY_CHECKS) return true;
+    if (kind == HOST_COPY || kind == HOST_SLICE || kind == HOST_RECAST) return slots[operation->slots[1]].device.buffer;
+    if (kind == HOST_FILL || kind == HOST_RANGE)
+        return first_number > 0 && slot_bytes(&slots[operation->slots[0]], (size_t)first_number) > SHORT_BYTES;
 
-/* Whether the host lacks something that the instruction reads, or the device has what it would only share. */
-static bool belongs_on_device(const Instr *instr, const GpuSlot *slots) {
-    if (instr->host == HOST_GATHER && instr->index == GATHER_ONLY_CHECKS) return true;
-    if (is_view(instr->host)) return slots[instr->slots[1]].device.buffer;
-    for (uint32_t k = ir_slot_access(NULL, instr, 0) == SLOT_REPLACED; k < instr->slot_count; k++)
-        if (slots[instr->slots[k]].only_on_device) return true;
+    for (uint64_t k = operation->first_read; k < operation->slot_count; k++) {
+        const GpuSlot *slot = &slots[operation->slots[k]];
+        bool is_long = slot_bytes(slot, slot_length(slot)) > SHORT_BYTES;
+        if (slot->only_on_device || (streams->prefers_device && operation->slot_count > 1 && is_long)) return true;
+    }
     return false;
 }
 
-MoveOutcome streams_move(GpuStreams *streams, const Instr *instr, GpuSlot *slots, const Word *words, Word *result) {
-    if (!belongs_on_device(instr, slots)) return MOVE_DECLINED;
+MoveOutcome streams_move(GpuStreams *streams, const GpuOperation *operation, const int32_t numbers[3], void *record) {
+    if (!belongs_on_device(streams, operation, numbers[0])) return MOVE_DECLINED;
 
-    GpuSlot *named[3] = {0};
-    int64_t numbers[3] = {0};
-    for (uint32_t k = 0; k < instr->slot_count; k++) named[k] = &slots[instr->slots[k]];
-    for (uint32_t k = 0; k < MIN(instr->operand_count, 3U); k++) numbers[k] = (int32_t)words[k];
-    const DeviceOperation op = {streams,  streams->device, named[0],   named[1],
-                                named[2], numbers[0],      numbers[1], numbers[2]};
+    const DeviceOperation op = {streams,
+                                streams->launcher.device,
+                                &streams->slots[operation->slots[0]],
+                                &streams->slots[operation->slots[1]],
+                                &streams->slots[operation->slots[2]],
+                                numbers[0],
+                                numbers[1],
+                                numbers[2],
+                                operation->fields};
 
-    switch (instr->host) {
+    switch ((HostOp)operation->kind) {
     case HOST_COPY: return view(&op, 0, slot_length(op.s));
     case HOST_SLICE: return slice(&op);
     case HOST_RECAST: return recast(&op);
     case HOST_APPEND: return append(&op);
+    case HOST_FILL: return fill(&op, record);
+    case HOST_RANGE: return range(&op);
     case HOST_STRIDED: return strided(&op);
     case HOST_PROJECT:
-        return collect(
-            &op, slot_length(op.s),
-            (MoveParameters){.found = type_locate(op.s->type, instr->word).byte_offset, .stride = 1, .run = 1});
-    case HOST_GATHER: return gather(&op, instr->index == GATHER_ONLY_CHECKS);
+        return collect(&op, slot_length(op.s), (MoveParameters){.found = operation->detail, .stride = 1, .run = 1});
+    case HOST_GATHER: return gather(&op, operation->detail == GATHER_ONLY_CHECKS);
     case HOST_SCATTER: return scatter(&op, WAY_SCATTER);
     case HOST_SCATTER_ADD: return scatter_add(&op);
     case HOST_SCATTER_STRIDED: return scatter_strided(&op);
-    case HOST_LENGTH: *result = (Word)slot_length(op.d); return MOVE_DONE;
-    case HOST_GET: return get(&op, result);
-    case HOST_SET: return set(&op, op.a, 0, words + 1);
-    case HOST_PUSH: return set(&op, (int64_t)slot_length(op.d), 1, words);
+    case HOST_GET: return get(&op, record);
+    case HOST_SET: return set(&op, op.a, 0, record);
+    case HOST_PUSH: return set(&op, (int64_t)slot_length(op.d), 1, record);
     case HOST_DROP:
-    case HOST_FILL:
-    case HOST_RANGE:
+    case HOST_LENGTH:
     case HOST_CALL:
     case HOST_ASSERT: break;
     }

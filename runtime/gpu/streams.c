@@ -3,26 +3,55 @@
 
 #include <stdlib.h>
 
+static void free_buffer(GpuStreams *streams, DeviceBuffer *buffer) {
+    *buffer->link = buffer->next;
+    if (buffer->next) buffer->next->link = buffer->link;
+    streams->launcher.device->release(streams->launcher.device, buffer->start);
+    free(buffer);
+}
+
 void streams_close(GpuStreams *streams) {
-    if (streams->flag) streams->device->release(streams->device, streams->flag);
-    if (streams->module) streams->device->unload(streams->device, streams->module);
+    for (DeviceBuffer *buffer = streams->buffers, *next = NULL; buffer; buffer = next) {
+        next = buffer->next;
+        free_buffer(streams, buffer);
+    }
+    free(streams->ports.bytes);
+    launcher_close(&streams->launcher);
 }
 
 static bool out_of_memory(GpuStreams *streams) {
-    streams->device->error = "a stream is too long for the memory";
-    return false;
+    return GPU_FAIL(streams->launcher.device, RUN_MEMORY, "a stream is too long for the memory");
+}
+
+static DeviceBuffer *new_buffer(GpuStreams *streams, size_t size) {
+    GpuDevice *device = streams->launcher.device;
+    GpuAddress address = 0;
+    if (!device->allocate(device, size, &address)) return NULL;
+
+    DeviceBuffer *buffer = malloc(sizeof *buffer);
+    if (!buffer) {
+        device->release(device, address);
+        gpu_lacks_memory(device);
+        return NULL;
+    }
+
+    *buffer = (DeviceBuffer){address, address + size, .next = streams->buffers, .link = &streams->buffers};
+    if (buffer->next) buffer->next->link = &buffer->next;
+    return streams->buffers = buffer;
 }
 
 bool device_stream_new(GpuStreams *streams, const GpuSlot *like, size_t length, DeviceStream *made) {
     if (length > SIZE_MAX / 2 / slot_bytes(like, 1)) return out_of_memory(streams);
 
-    size_t size = MAX(slot_bytes(like, length), sizeof(Word));
-    GpuAddress address = 0;
-    if (!streams->device->allocate(streams->device, size, &address)) return false;
+    size_t size = slot_bytes(like, length);
+    DeviceBuffer *buffer = like->lent;
+    if (!buffer || buffer->users || size > buffer->end - buffer->start)
+        buffer = new_buffer(streams, MAX(size, sizeof(Word)));
+    if (!buffer) return false;
 
-    DeviceBuffer *buffer = memory_allocate(sizeof *buffer);
-    *buffer = (DeviceBuffer){address, address + size, .users = 1, .used = address + slot_bytes(like, length)};
-    *made = (DeviceStream){buffer, address, length};
+    buffer->users = 1;
+    buffer->used = buffer->start + size;
+    *made = (DeviceStream){buffer, buffer->start, length};
     return true;
 }
 
@@ -32,27 +61,28 @@ DeviceStream device_stream_share(DeviceStream stream) {
 }
 
 void device_stream_drop(GpuStreams *streams, DeviceStream *stream) {
-    if (stream->buffer && --stream->buffer->users == 0) {
-        streams->device->release(streams->device, stream->buffer->start);
-        memory_free(stream->buffer);
-    }
+    DeviceBuffer *buffer = stream->buffer;
+    if (buffer && --buffer->users == 0 && !buffer_is_lent(buffer)) free_buffer(streams, buffer);
     *stream = (DeviceStream){0};
 }
 
 void slot_leave_device(GpuStreams *streams, GpuSlot *slot) {
     device_stream_drop(streams, &slot->device);
-    *slot = (GpuSlot){.host = slot->host, .type = slot->type};
+    slot->only_on_device = false;
+    slot->record_accesses = 0;
 }
 
 void slot_assign(GpuStreams *streams, GpuSlot *slot, DeviceStream stream) {
     device_stream_drop(streams, &slot->device);
     host_drop(slot->host);
-    *slot = (GpuSlot){slot->host, slot->type, stream, .only_on_device = true};
+    slot->device = stream;
+    slot->only_on_device = true;
+    slot->record_accesses = 0;
 }
 
 /* Puts the slot's records at the start of new memory. */
 static bool fill_from(GpuStreams *streams, const GpuSlot *slot, size_t room, DeviceStream *made) {
-    GpuDevice *device = streams->device;
+    GpuDevice *device = streams->launcher.device;
     size_t size = slot_bytes(slot, slot_length(slot));
 
     if (!device_stream_new(streams, slot, room, made)) return false;
@@ -81,8 +111,8 @@ bool slot_to_host(GpuStreams *streams, GpuSlot *slot) {
     HostFault fault;
     if (!host_reserve(slot->host, length, &fault)) return out_of_memory(streams);
 
-    if (length &&
-        !streams->device->download(streams->device, slot->host->bytes, slot->device.address, slot_bytes(slot, length)))
+    GpuDevice *device = streams->launcher.device;
+    if (length && !device->download(device, slot->host->bytes, slot->device.address, slot_bytes(slot, length)))
         return false;
 
     host_grow(slot->host, length);
@@ -120,6 +150,23 @@ bool slot_own(GpuStreams *streams, GpuSlot *slot) {
     if (!owns_words(slot)) return move_to_new_buffer(streams, slot, slot_length(slot), slot->device.buffer);
     leave_host(slot);
     return true;
+}
+
+bool slot_move(GpuStreams *streams, GpuSlot *slot) {
+    return move_to_new_buffer(streams, slot, slot_length(slot), false);
+}
+
+/* Lent memory may be what is not aligned, and is then of no more use. */
+bool slot_align(GpuStreams *streams, GpuSlot *slot, size_t bytes) {
+    if (slot->lent && slot->lent->start % bytes) slot->lent = NULL;
+    return slot->device.address % bytes == 0 || slot_move(streams, slot);
+}
+
+size_t slot_lent_room(const GpuSlot *slot) {
+    const DeviceBuffer *lent = slot->lent;
+    if (!lent) return 0;
+    if (!lent->users && !slot_length(slot)) return (lent->end - lent->start) / slot_bytes(slot, 1);
+    return slot->device.buffer == lent && may_append(slot) ? (lent->end - end_of(slot)) / slot_bytes(slot, 1) : 0;
 }
 
 bool slot_reserve(GpuStreams *streams, GpuSlot *slot, size_t more) {

@@ -53,9 +53,14 @@ typedef struct {
     X(CPU, "the code was built for a newer CPU")                                                                       \
     X(OVERLAP, "an output's records would overwrite another output, a length or a result")
 
+/* Those that only a GPU's entries give. */
+#define GPU_STATUSES(X)                                                                                                \
+    X(NO_GPU, "there is no CUDA driver or no GPU, or one of them is too old")                                          \
+    X(CUDA, "a call of the CUDA driver failed")
+
 typedef enum {
 #define X(id, text) RUN_##id,
-    RUN_STATUSES(X)
+    RUN_STATUSES(X) GPU_STATUSES(X)
 #undef X
         RUN_FILE, /* a file that a stream was piped through failed; never from the C interface */
 } RunStatus;

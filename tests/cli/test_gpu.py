@@ -10,7 +10,7 @@ from support import EXAMPLES, ROOT, STREAMC, Case, main, pack
 SOURCES = ROOT / 'tests/gpu'
 IDIOMS, FORMS, PROGRAMS, CHOICES = (SOURCES / f'{name}.kc' for name in ('idioms', 'forms', 'programs', 'choices'))
 SIZED = SOURCES / 'sized.kc'
-STAND_IN = {'LD_LIBRARY_PATH': str(STREAMC.parent / 'tests/gpu')}
+STAND_IN = {'LD_LIBRARY_PATH': str(STREAMC.parent / 'tests/gpu'), 'STAND_IN_TIDY': '1'}
 REALS = 'float', 'double', 'float16'
 
 
@@ -268,17 +268,17 @@ class Driver(GpuCase):
 
     def test_a_run_keeps_the_drivers_rules(self):
         stats, _ = self.through()
-        self.assertEqual(stats['device'], 'Stand-in')
+        self.assertEqual(stats['device'], 'Stand-in 0')
 
     def test_a_refused_kernel_runs_natively_and_the_other_does_not(self):
-        _, messages = self.through(['small'], REFUSE='small_grid0')
+        _, messages = self.through(['small'], REFUSE='small_joined')
         self.assertRegex(messages, r'\A.*note: small runs on the CPU: CUDA error 218 .*\(ptxas fatal: refused\)\n\Z')
 
     def test_a_refused_fused_kernel_takes_its_members_with_it(self):
         source = self.write('f.kc', PROGRAMS.read_text() + '''
             program f(istream<int> x, ostream<int> z, int& sum) { stream<int> a; twice(x, a); small(a, z); total(z, sum); }''')
         _, messages = self.check(source, 'f', 'x=3,1,400,0', engine='gpu', on_cpu=['twice', 'small'],
-                                 env=STAND_IN | {'STAND_IN_REFUSE': 'twice$small_grid0'})
+                                 env=STAND_IN | {'STAND_IN_REFUSE': 'twice$small_joined'})
         self.assertRegex(messages, r'\A.*note: twice\+small runs on the CPU: CUDA error 218 .*\n\Z')
 
     def test_no_gpu_and_an_old_one(self):

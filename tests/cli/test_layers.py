@@ -40,7 +40,7 @@ ROOMS = {
     'runtime/native':       ('native chain short',           f'{BASE} runtime/host'),
     'runtime/blocks':       ('blocks',                       'runtime/host runtime/native'),
     'runtime/svm':          ('svm',                          f'{BASE} runtime/host runtime/native runtime/blocks'),
-    'runtime/gpu':          ('gpu frame',                    f'{BASE} ir/analysis ir/graph runtime runtime/host runtime/interp'),
+    'runtime/gpu':          ('gpu frame code library',       f'{BASE} ir/analysis ir/graph runtime runtime/host runtime/interp runtime/native'),
 
     'backend':              ('json',                         f'{BASE} ir/cost runtime/host runtime/svm'),
     'backend/microcode':    ('microcode',                    MODEL),
@@ -49,6 +49,7 @@ ROOMS = {
     'backend/llvm':         ('llvm',                         'ir/* runtime'),
     'backend/llvm/common':  ('*',                            'ir/*'),
     'backend/llvm/cpu':     ('',                             'ir/* backend backend/blocks backend/llvm backend/llvm/common runtime/native'),
+    'backend/llvm/cpu/gpu_library': ('gpu_library',          'ir/* backend/llvm/* runtime/gpu'),
     'backend/llvm/gpu':     ('placement ptx',                'ir/* backend/llvm/common runtime/gpu'),
     'backend/report':       ('report model loop_energy whole_run', 'ir/* backend sched sched/stream backend/llvm backend/llvm/gpu runtime/sim'),
     'backend/report/text':  ('text model',                   'ir/* backend backend/report'),

@@ -173,7 +173,7 @@ class Graphs(ReportCase):
         self.assertIn('on haswell', self.read('g.GV'))
         self.refused('build', SHAPES, '--cpu', 'haswell', '-o', 'g.dot', saying='not --emit graph --on sim', status=2)
         self.refused('build', SHAPES, '--on', 'interp', '-o', 'g.dot', saying='no graph for --on interp', status=2)
-        self.refused('build', SHAPES, '--on', 'gpu', '-o', 'g.o', saying='--on is for --emit graph', status=2)
+        self.refused('build', SHAPES, '--on', 'gpu', '-o', 'g.uc', saying='--on is for objects, libraries, headers and graphs', status=2)
 
 
 if __name__ == '__main__':

@@ -1,83 +1,84 @@
-/* A stand-in for libcuda.so.1. It checks each call against the rules in cuda.h, and has the emulator do the work.
- *
- * A broken rule, or anything still held at exit, ends the process with status 99. Built where there is a cuda.h, its
- * definitions are compiled against that header's declarations. It is steered by the environment:
- *
- *   STAND_IN_FAIL=N        the Nth call fails, counting from the last `cuInit`
- *   STAND_IN_STICKY=1      so do all later ones, as after a fault in a kernel
- *   STAND_IN_REFUSE=TEXT   PTX that holds the text does not load
- *   STAND_IN_GENERATION=N  the compute capability; 0 for no GPU
- *   STAND_IN_LOG=FILE      gets the name of each call
- *   STAND_IN_PTX=FILE      gets the last PTX that was loaded
- */
-#ifdef HAVE_CUDA_H
-#include <cuda.h>
-#endif
-#include <stdio.h>
+/* The stand-in's rules for every call, its devices and its contexts. */
+#include "tests/gpu/stand_in.h"
+
+#include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "runtime/gpu/cuda_api.h"
-#include "runtime/gpu/emulator/emulator.h"
+enum { BROKEN_RULE = 99, DEVICES = 2, DEEPEST_STACK = 8 };
 
-#define X(field, symbol, ...) CUresult symbol(__VA_ARGS__); /* NOLINT(readability-*): cuda.h has them too */
-CUDA_FUNCTIONS(X)
-#undef X
+/* Not zero, so that an ordinal cannot pass for a handle. */
+enum { FIRST_HANDLE = 42 };
 
-enum { BROKEN_RULE = 99, MOST_THREADS = 1024 };
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
-    GpuDevice *device; /* from `cuInit` on */
+    GpuDevice *emulator;
+    Arena arena;
     long calls;
-    int retained;
-    bool is_current, is_busy;
-    LIST(GpuModule *) modules;
-    LIST(GpuAddress) allocations;
+    unsigned long long last_id;
+    struct CUctx_st primaries[DEVICES];
+    LIST(CUcontext) created;
 } driver;
 
-static void require(bool holds, const char *call, const char *rule) {
+static _Thread_local struct {
+    CUcontext contexts[DEEPEST_STACK];
+    int depth;
+} stack;
+
+void require(bool holds, const char *call, const char *rule) {
     if (holds) return;
     fprintf(stderr, "stand-in driver: %s: %s\n", call, rule);
     _exit(BROKEN_RULE);
 }
 
-#define REQUIRE(holds, rule) require(holds, __func__, rule)
+long setting(const char *name, long usual) {
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : usual;
+}
 
-static long setting(const char *name, long usual) { return getenv(name) ? strtol(getenv(name), NULL, 10) : usual; }
-
-static void record(const char *name, const char *mode, const char *text) {
-    if (!getenv(name)) return;
-    FILE *file = fopen(getenv(name), mode);
+void record(const char *name, const char *mode, const char *text) {
+    const char *path = getenv(name);
+    if (!path) return;
+    FILE *file = fopen(path, mode);
     require(file && fprintf(file, "%s\n", text) >= 0 && fclose(file) == 0, name, "cannot write the file");
 }
 
-typedef enum { NEEDS_NOTHING, NEEDS_INIT, NEEDS_CONTEXT } Needs;
+CUcontext current_context(void) { return stack.depth ? stack.contexts[stack.depth - 1] : NULL; }
 
-static bool fails(const char *call, Needs needs) {
-    require(needs < NEEDS_INIT || driver.device, call, "cuInit has not succeeded");
-    require(needs < NEEDS_CONTEXT || (driver.is_current && driver.retained), call, "no context is current");
+GpuDevice *emulator(void) { return driver.emulator; }
+
+bool begin_call(const char *call, Needs needs) {
+    pthread_mutex_lock(&lock);
+    require(needs < NEEDS_INIT || driver.emulator, call, "cuInit has not succeeded");
+    require(needs < NEEDS_CONTEXT || (current_context() && current_context()->id), call, "no context is current");
     record("STAND_IN_LOG", "a", call);
+
     long failing = setting("STAND_IN_FAIL", 0);
     driver.calls++;
     return failing && (driver.calls == failing || (driver.calls > failing && setting("STAND_IN_STICKY", 0)));
 }
 
-#define ENTER(needs, error)                                                                                            \
-    if (fails(__func__, needs)) return error
+void end_call(const bool *fails) {
+    (void)fails;
+    pthread_mutex_unlock(&lock);
+}
 
-/* A call that gives something back does so even if it then reports a failure: its caller could do no more. */
-#define OUTCOME(needs) (fails(__func__, needs) ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS)
+long stand_in_calls(void) { return driver.calls; }
 
-static void require_nothing_held(const char *when) {
-    require(!driver.allocations.count, when, "memory was not freed");
-    require(!driver.modules.count, when, "a module was not unloaded");
-    require(!driver.retained, when, "the context was not released");
+static void require_tidiness(const char *when, bool is_strict) {
+    require_nothing_held(when, is_strict);
+    for (int i = 0; i < DEVICES && is_strict; i++)
+        require(!driver.primaries[i].retained, when, "the context was not released");
+    require(!is_strict || !stack.depth, when, "a context is still current");
 }
 
 __attribute__((destructor)) static void at_exit(void) {
-    require_nothing_held(__func__);
-    if (driver.device) driver.device->close(driver.device);
+    if (!driver.emulator) return;
+    require_tidiness(__func__, setting("STAND_IN_TIDY", 0));
+    for (int i = 0; i < DEVICES; i++) empty_context(&driver.primaries[i]);
+    for (uint32_t i = 0; i < driver.created.count; i++) empty_context(driver.created.items[i]);
+    driver.emulator->close(driver.emulator);
 }
 
 CUresult cuGetErrorString(CUresult error, const char **text) {
@@ -88,191 +89,169 @@ CUresult cuGetErrorString(CUresult error, const char **text) {
     return *text ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-long stand_in_calls(void);
-
-long stand_in_calls(void) { return driver.calls; }
-
 CUresult cuInit(unsigned flags) {
-    require_nothing_held(__func__);
-    driver.calls = 0;
+    if (setting("STAND_IN_TIDY", 0)) {
+        require_tidiness(__func__, true);
+        driver.calls = 0;
+    }
+
     ENTER(NEEDS_NOTHING, CUDA_ERROR_INVALID_VALUE);
     REQUIRE(flags == 0, "the flags must be 0");
     if (!setting("STAND_IN_GENERATION", 9)) return CUDA_ERROR_NO_DEVICE;
-    if (!driver.device) driver.device = gpu_open_emulator();
+    if (!driver.emulator) driver.emulator = gpu_open_emulator();
     return CUDA_SUCCESS;
 }
 
-/* Not zero, so that an ordinal cannot pass for it. */
-enum { HANDLE = 42 };
+/* Devices */
+
+static bool is_device(CUdevice device) { return device >= FIRST_HANDLE && device < FIRST_HANDLE + DEVICES; }
+
+CUresult cuDeviceGetCount(int *count) {
+    ENTER(NEEDS_INIT, CUDA_ERROR_INVALID_VALUE);
+    *count = DEVICES;
+    return CUDA_SUCCESS;
+}
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     ENTER(NEEDS_INIT, CUDA_ERROR_INVALID_VALUE);
-    REQUIRE(device && ordinal == 0, "there is one device");
-    *device = HANDLE;
+    REQUIRE(device && is_device(FIRST_HANDLE + ordinal), "no such device");
+    *device = FIRST_HANDLE + ordinal;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
     ENTER(NEEDS_INIT, CUDA_ERROR_INVALID_VALUE);
-    REQUIRE(name && size > 0 && device == HANDLE, "a bad argument");
-    snprintf(name, (size_t)size, "Stand-in");
+    REQUIRE(name && size > 0 && is_device(device), "a bad argument");
+    snprintf(name, (size_t)size, "Stand-in %d", device - FIRST_HANDLE);
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     ENTER(NEEDS_INIT, CUDA_ERROR_INVALID_VALUE);
-    bool is_generation = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
-    REQUIRE(value && device == HANDLE && (is_generation || attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-            "a bad argument");
-    *value = is_generation ? (int)setting("STAND_IN_GENERATION", 9) : 1;
+    REQUIRE(value && is_device(device), "a bad argument");
+
+    if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+        *value = (int)setting("STAND_IN_GENERATION", 9);
+    else if (attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)
+        *value = (int)setting("STAND_IN_POOLS", 1);
+    else if (attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
+        *value = 1 + device - FIRST_HANDLE;
+    else
+        REQUIRE(false, "an attribute that is not known here");
     return CUDA_SUCCESS;
+}
+
+/* Contexts */
+
+static void start_context(CUcontext context, CUdevice device) {
+    *context = (struct CUctx_st){++driver.last_id, device, context->retained, {context, true}};
+}
+
+static void end_context(CUcontext context) {
+    empty_context(context);
+    context->id = 0;
+}
+
+static CUcontext primary_of(CUdevice device, const char *call) {
+    require(is_device(device), call, "no such device");
+    return &driver.primaries[device - FIRST_HANDLE];
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     ENTER(NEEDS_INIT, CUDA_ERROR_OUT_OF_MEMORY);
-    REQUIRE(context && device == HANDLE, "a bad argument");
-    driver.retained++;
-    *context = (CUcontext)&driver;
+    *context = primary_of(device, __func__);
+    if (!(*context)->id) start_context(*context, device);
+    (*context)->retained++;
     return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device) {
-    REQUIRE(device == HANDLE && driver.retained-- > 0, "the context was not retained");
-    REQUIRE(!driver.is_current, "releasing does not pop the context, which is still current");
-    return OUTCOME(NEEDS_INIT);
+    BEGIN(NEEDS_INIT);
+    CUcontext primary = primary_of(device, __func__);
+    REQUIRE(primary->retained-- > 0, "the context was not retained");
+    if (primary->retained) return OUTCOME;
+
+    if (setting("STAND_IN_TIDY", 0)) require_tidiness(__func__, true);
+    end_context(primary);
+    return OUTCOME;
+}
+
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
+    BEGIN(NEEDS_INIT);
+    end_context(primary_of(device, __func__));
+    return OUTCOME;
+}
+
+static void push(CUcontext context, const char *call) {
+    require(context && context->id && stack.depth < DEEPEST_STACK, call, "no such context, or too many");
+    stack.contexts[stack.depth++] = context;
+}
+
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device) {
+    ENTER(NEEDS_INIT, CUDA_ERROR_OUT_OF_MEMORY);
+    REQUIRE(context && !flags && is_device(device), "a bad argument");
+
+    uint32_t i = 0;
+    while (i < driver.created.count && driver.created.items[i]->id) i++;
+    if (i == driver.created.count) LIST_PUSH(&driver.arena, driver.created, ARENA_NEW(&driver.arena, struct CUctx_st));
+
+    *context = driver.created.items[i];
+    start_context(*context, device);
+    push(*context, __func__);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxCreate_v4(CUcontext *context, CUctxCreateParams *parameters, unsigned flags, CUdevice device) {
+    REQUIRE(!parameters, "a form that is not known here");
+    return cuCtxCreate_v2(context, flags, device);
+}
+
+CUresult cuCtxDestroy_v2(CUcontext context) {
+    BEGIN(NEEDS_INIT);
+    REQUIRE(context && context->id && !context->retained, "no such context");
+    end_context(context);
+    if (current_context() == context) stack.depth--;
+    return OUTCOME;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext context) {
+    ENTER(NEEDS_INIT, CUDA_ERROR_INVALID_VALUE);
+    push(context, __func__);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext *context) {
+    BEGIN(NEEDS_INIT);
+    REQUIRE(stack.depth, "no context is current");
+    if (context) *context = current_context();
+    stack.depth--;
+    return OUTCOME;
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) {
-    if (!context) driver.is_current = false;
     ENTER(NEEDS_INIT, CUDA_ERROR_INVALID_VALUE);
-    REQUIRE(!context || (context == (CUcontext)&driver && driver.retained), "no such context");
-    driver.is_current = context;
+    if (stack.depth) stack.depth--;
+    if (context) push(context, __func__);
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxSynchronize(void) {
-    driver.is_busy = false;
-    return OUTCOME(NEEDS_CONTEXT);
-}
-
-static void write_log(unsigned count, const CUjit_option *options, void **values, const char *text) {
-    char *log = NULL;
-    size_t size = 0;
-    for (unsigned i = 0; i < count; i++) {
-        if (options[i] == CU_JIT_ERROR_LOG_BUFFER) log = values[i];
-        if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES) size = (size_t)values[i];
-    }
-    REQUIRE(!log == !size && count == 2U * (log != NULL), "a log needs its size, and there are no other options");
-    if (log) snprintf(log, size, "%s\nand a second line", text);
-}
-
-CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count, CUjit_option *options, void **values) {
-    ENTER(NEEDS_CONTEXT, CUDA_ERROR_OUT_OF_MEMORY);
-    REQUIRE(module && image && (!count || (options && values)), "a bad argument");
-    if (getenv("STAND_IN_REFUSE") && strstr(image, getenv("STAND_IN_REFUSE"))) {
-        write_log(count, options, values, "ptxas fatal: refused");
-        return CUDA_ERROR_INVALID_PTX;
-    }
-    record("STAND_IN_PTX", "w", image);
-    GpuModule *loaded = NULL;
-    bool ok = driver.device->load(driver.device, image, &loaded);
-    REQUIRE(ok, driver.device->error);
-    LIST_PUSH(&driver.device->arena, driver.modules, loaded);
-    *module = (CUmodule)loaded;
+CUresult cuCtxGetCurrent(CUcontext *context) {
+    ENTER(NEEDS_INIT, CUDA_ERROR_INVALID_VALUE);
+    *context = current_context();
     return CUDA_SUCCESS;
 }
 
-static uint32_t index_of(CUmodule module, const char *call) {
-    uint32_t i = 0;
-    while (i < driver.modules.count && driver.modules.items[i] != (GpuModule *)module) i++;
-    require(i < driver.modules.count, call, "no such module");
-    return i;
-}
-
-CUresult cuModuleUnload(CUmodule module) {
-    uint32_t index = index_of(module, __func__);
-    REQUIRE(!driver.is_busy, "work is still under way");
-    driver.device->unload(driver.device, (GpuModule *)module);
-    driver.modules.items[index] = driver.modules.items[--driver.modules.count];
-    return OUTCOME(NEEDS_CONTEXT);
-}
-
-CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
-    ENTER(NEEDS_CONTEXT, CUDA_ERROR_NOT_FOUND);
-    REQUIRE(function && name, "a bad argument");
-    const GpuEntry *entry = NULL;
-    if (!driver.device->find(driver.device, driver.modules.items[index_of(module, __func__)], name, &entry))
-        return CUDA_ERROR_NOT_FOUND;
-    *function = (CUfunction)entry;
+/* A context that another thread has destroyed, or a primary one that has been reset, stays current. */
+CUresult cuCtxGetDevice(CUdevice *device) {
+    ENTER(NEEDS_INIT, CUDA_ERROR_INVALID_VALUE);
+    if (!current_context() || !current_context()->id) return CUDA_ERROR_INVALID_CONTEXT;
+    *device = current_context()->device;
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size) {
-    ENTER(NEEDS_CONTEXT, CUDA_ERROR_OUT_OF_MEMORY);
-    REQUIRE(address && size, "a size of 0 is invalid");
-    GpuAddress made = 0;
-    if (!driver.device->allocate(driver.device, size, &made)) return CUDA_ERROR_OUT_OF_MEMORY;
-    LIST_PUSH(&driver.device->arena, driver.allocations, made);
-    *address = made;
+CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
+    ENTER(NEEDS_INIT, CUDA_ERROR_INVALID_VALUE);
+    REQUIRE(context && context->id, "no such context");
+    *id = context->id;
     return CUDA_SUCCESS;
-}
-
-CUresult cuMemFree_v2(CUdeviceptr address) {
-    uint32_t i = 0;
-    while (i < driver.allocations.count && driver.allocations.items[i] != address) i++;
-    REQUIRE(i < driver.allocations.count, "the address is not one that cuMemAlloc gave");
-    REQUIRE(!driver.is_busy, "work is still under way");
-    driver.device->release(driver.device, address);
-    driver.allocations.items[i] = driver.allocations.items[--driver.allocations.count];
-    return OUTCOME(NEEDS_CONTEXT);
-}
-
-static CUresult did(bool ok, const char *call, bool waits) {
-    require(ok, call, driver.device->error);
-    driver.is_busy = !waits;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t size) {
-    ENTER(NEEDS_CONTEXT, CUDA_ERROR_LAUNCH_FAILED);
-    return did(driver.device->upload(driver.device, to, from, size), __func__, false);
-}
-
-CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size) {
-    ENTER(NEEDS_CONTEXT, CUDA_ERROR_LAUNCH_FAILED);
-    return did(driver.device->download(driver.device, to, from, size), __func__, true);
-}
-
-CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t size) {
-    ENTER(NEEDS_CONTEXT, CUDA_ERROR_LAUNCH_FAILED);
-    REQUIRE(to + size <= from || from + size <= to, "the ranges overlap");
-    return did(driver.device->copy(driver.device, to, from, size), __func__, false);
-}
-
-CUresult cuMemsetD32_v2(CUdeviceptr to, unsigned word, size_t count) {
-    ENTER(NEEDS_CONTEXT, CUDA_ERROR_LAUNCH_FAILED);
-    REQUIRE(to % sizeof word == 0 && word == 0, "the address must be four-byte aligned, and only zeros are known here");
-    return did(driver.device->zero(driver.device, to, count * sizeof word), __func__, false);
-}
-
-static bool is_loaded(const GpuEntry *entry) {
-    for (uint32_t i = 0; i < driver.modules.count; i++)
-        for (uint32_t k = 0; k < driver.modules.items[i]->entries.count; k++)
-            if (driver.modules.items[i]->entries.items[k] == entry) return true;
-    return false;
-}
-
-CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
-                        unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **parameters,
-                        void **extra) {
-    ENTER(NEEDS_CONTEXT, CUDA_ERROR_LAUNCH_FAILED);
-    const GpuEntry *entry = (const GpuEntry *)function;
-    REQUIRE(is_loaded(entry), "no such function");
-    REQUIRE(grid_x >= 1 && grid_x <= INT32_MAX && block_x >= 1 && block_x <= MOST_THREADS, "a size is out of range");
-    REQUIRE(grid_y * grid_z * block_y * block_z == 1 && !shared_bytes && !stream, "a form that is not known here");
-    REQUIRE(parameters && !extra, "parameters go in one of `kernelParams` and `extra`");
-    uint64_t *values = ARENA_ARRAY(&driver.device->arena, uint64_t, entry->parameters);
-    for (uint32_t i = 0; i < entry->parameters; i++) memcpy(&values[i], parameters[i], sizeof *values);
-    GpuLaunch launch = {entry, grid_x, block_x, values, entry->parameters};
-    return did(driver.device->launch(driver.device, launch), __func__, false);
 }

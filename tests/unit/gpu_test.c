@@ -129,24 +129,23 @@ static const Word INPUT[] = {1, 3, 2, 5, 5, 7, 0, 9, 1, 4, 3};
 typedef struct {
     Arena arena;
     const Module *module;
-    const char *ptx;
+    const GpuKernel *kernels[2];
     Binding wanted[2];
 } Trial;
 
 /* Either the bits are right, or there is a reason and no output. The stand-in ends the process if anything is left. */
 static bool try_on_driver(Trial *trial) {
-    const char *reason = NULL;
-    GpuDevice *device = gpu_open_cuda(&trial->arena, &reason);
+    char reason[GPU_TEXT_SIZE];
+    GpuDevice *device = gpu_open_cuda(reason);
     if (!device) {
         assert_non_null(strstr(reason, "CUDA error"));
         return false;
     }
-    GpuCallee callees[2] = {{.summary = passes_summarize(&trial->arena, trial->module->functions.items[0])}};
+    GpuLoadedPlace loaded[2] = {0};
     Binding bindings[2] = {trial->wanted[0]};
     Diagnostics diag = {0};
-    GpuOutcome outcome = GPU_GAVE_UP;
-    if (gpu_kernel_load(device, trial->ptx, "odd", &callees[0].code))
-        outcome = gpu_run(&(GpuRun){device, trial->module, .callees = callees}, 1, bindings, &diag);
+    GpuOutcome outcome =
+        gpu_run(&(GpuRun){device, trial->module, trial->kernels, .loaded = loaded}, 1, bindings, &diag);
     assert_int_equal(diag.messages.count, 0);
     if (outcome == GPU_DONE) {
         assert_int_equal(binding_word_count(bindings[1]), binding_word_count(trial->wanted[1]));
@@ -157,7 +156,7 @@ static bool try_on_driver(Trial *trial) {
         assert_null(binding_words(bindings[1]));
     }
     free(bindings[1].data);
-    gpu_kernel_unload(&callees[0].code);
+    for (size_t i = 0; i < COUNT_OF(loaded); i++) gpu_unload(device, loaded[i]);
     device->close(device);
     return outcome == GPU_DONE;
 }
@@ -173,10 +172,11 @@ static void any_call_of_the_driver_may_fail(void **state) {
     const Source source = {"all.kc", PROGRAM, sizeof PROGRAM - 1};
     trial.module = frontend_lower(arena, frontend_check(arena, &source, (FrontendOptions){.lanes = 8}, &diag), "all",
                                   false, &diag);
-    const GpuPlan *plan = gpu_plan(arena, passes_summarize(arena, trial.module->functions.items[0]));
-    trial.ptx = ptx_emit(arena, &plan, 1, (PtxOptions){0});
+    const KernelSummary *summary = passes_summarize(arena, trial.module->functions.items[0]);
+    trial.kernels[0] = ptx_compile(arena, gpu_plan(arena, summary), summary, GPU_FIRST_KERNEL_CODE, (PtxOptions){0});
     assert_true(interp_run(trial.module, trial.module->functions.items[1], trial.wanted, NULL, &diag));
 
+    setenv("STAND_IN_TIDY", "1", true);
     assert_true(try_on_driver(&trial));
     long calls = calls_made();
     long failures = 0;

@@ -42,7 +42,7 @@ typedef struct {
 
 /* The exports have no names yet. Unwind tables let debuggers and profilers see through every function, and
  * probes keep any frame from stepping over the stack's guard page. */
-static void hide_all_but_exports(Emitter *e) {
+void object_hide_all_but_exports(Emitter *e) {
     LLVMAttributeRef unwinds = LLVMCreateEnumAttribute(e->context, LLVMGetEnumAttributeKindForName("uwtable", 7), 2);
     for (Ref function = LLVMGetFirstFunction(e->module); function; function = LLVMGetNextFunction(function)) {
         size_t length = 0;
@@ -61,6 +61,30 @@ static void name_export(Emitter *e, Ref function, const char *name) {
     if (!other) other = LLVMGetNamedGlobal(e->module, name);
     if (other) LLVMSetValueName2(other, "", 0);
     LLVMSetValueName2(function, name, strlen(name));
+}
+
+void object_name_exports(Emitter *e, const CInterface *interface, const Ref *exports) {
+    for (uint32_t i = 0; i < interface->symbols.count; i++) name_export(e, exports[i], interface->symbols.items[i]);
+}
+
+void object_write_text(const Cpu *cpu, Emitter *e, FILE *out) {
+    cpu_protect_branches(cpu, e);
+    char *text = LLVMPrintModuleToString(e->module);
+    fputs(text, out);
+    LLVMDisposeMessage(text);
+}
+
+bool object_write(const Cpu *cpu, const CInterface *interface, LLVMMemoryBufferRef object, NativeOutput output,
+                  const char *soname, FILE *out, Diagnostics *diag) {
+    const char *bytes = LLVMGetBufferStart(object);
+    size_t size = LLVMGetBufferSize(object);
+
+    if (output == NATIVE_OBJECT) fwrite(bytes, 1, size, out);
+    if (output == NATIVE_ARCHIVE) archive_write(interface, bytes, size, out);
+    bool ok = output != NATIVE_SHARED || shared_link(cpu, bytes, size, soname, out, diag);
+
+    LLVMDisposeMemoryBuffer(object);
+    return ok;
 }
 
 static void start_stack_table(Emitter *e, StackTable *table, uint32_t count) {
@@ -172,11 +196,10 @@ static void build_module(ObjectBuild *build) {
     Ref *exports = build_exports(build);
 
     runtime_link(e, build->cpus);
-    hide_all_but_exports(e);
+    object_hide_all_but_exports(e);
     keep_stack_names(e, &build->stacks);
     cpu_optimize(&build->unit->cpu, e, build->has_direct_code ? RUNTIME_PASSES DIRECT_PASSES : RUNTIME_PASSES);
-
-    for (uint32_t i = 0; i < interface->symbols.count; i++) name_export(e, exports[i], interface->symbols.items[i]);
+    object_name_exports(e, interface, exports);
 }
 
 /* Makes the machine code, and `*items` what the table should hold. */
@@ -219,11 +242,7 @@ static void write_text(CpuUnit *unit, const StackTable *stacks, FILE *out) {
     Ref *constants = ARENA_ARRAY(&e->arena, Ref, count);
     for (uint32_t i = 0; i < count; i++) constants[i] = ll_size(e, items[i]);
     if (count) LLVMSetInitializer(stacks->global, LLVMConstArray2(ll_int(e, 64), constants, count));
-
-    cpu_protect_branches(&unit->cpu, e);
-    char *text = LLVMPrintModuleToString(module);
-    fputs(text, out);
-    LLVMDisposeMessage(text);
+    object_write_text(&unit->cpu, e, out);
 }
 
 static bool write_module(ObjectBuild *build, NativeOutput output, const char *soname, FILE *out, Diagnostics *diag) {
@@ -242,16 +261,7 @@ static bool write_module(ObjectBuild *build, NativeOutput output, const char *so
     uint64_t *items = NULL;
     LLVMMemoryBufferRef object = measured_object(unit, &build->stacks, &items);
     fill_stack_section(&unit->e, object, items);
-
-    const char *bytes = LLVMGetBufferStart(object);
-    size_t size = LLVMGetBufferSize(object);
-
-    if (output == NATIVE_OBJECT) fwrite(bytes, 1, size, out);
-    if (output == NATIVE_ARCHIVE) archive_write(build->interface, bytes, size, out);
-    bool ok = output != NATIVE_SHARED || shared_link(&unit->cpu, bytes, size, soname, out, diag);
-
-    LLVMDisposeMemoryBuffer(object);
-    return ok;
+    return object_write(&unit->cpu, build->interface, object, output, soname, out, diag);
 }
 
 /* By entry, with nulls if the interface has no blocks. Null after an error. */

@@ -87,8 +87,17 @@ Ref dispatch_emit(Emitter *e, CpuList cpus, const Ref *variants, const char *nam
 /* Sets a function's name to `name`, followed by the CPU's. */
 void dispatch_name_variant(Emitter *e, Ref function, const char *name, const Cpu *cpu);
 
-/* runtime_link.c: adds the runtime to a module whose code is for these CPUs. */
+/* runtime_link.c: adds the runtime to a module whose code is for these CPUs. The second adds more of its kind. */
 void runtime_link(Emitter *e, CpuList cpus);
+void runtime_link_more(Emitter *e, const unsigned char *bitcode, size_t size);
+
+/* object.c: the last steps. The exports have no names until the second, which takes them in the order of the
+ * interface's symbols. `object_write` frees the object. */
+void object_hide_all_but_exports(Emitter *e);
+void object_name_exports(Emitter *e, const CInterface *interface, const Ref *exports);
+void object_write_text(const Cpu *cpu, Emitter *e, FILE *out);
+bool object_write(const Cpu *cpu, const CInterface *interface, LLVMMemoryBufferRef object, NativeOutput output,
+                  const char *soname, FILE *out, Diagnostics *diag);
 
 /* archive.c: a static library of one object, whose symbols are the interface's functions. */
 void archive_write(const CInterface *interface, const char *object, size_t size, FILE *out);

@@ -16,10 +16,9 @@
 #define C23_PREFIX "__isoc23_"
 
 /* A function's body is read only if the link takes that function. */
-static LLVMModuleRef open_runtime(Emitter *e) {
+static LLVMModuleRef open_runtime(Emitter *e, const unsigned char *bytes, size_t size) {
     static const char *const keys[] = {"target-cpu", "target-features", "tune-cpu", "min-legal-vector-width"};
-    LLVMMemoryBufferRef bitcode =
-        LLVMCreateMemoryBufferWithMemoryRange((const char *)runtime_bitcode, runtime_bitcode_size, "runtime", false);
+    LLVMMemoryBufferRef bitcode = LLVMCreateMemoryBufferWithMemoryRange((const char *)bytes, size, "runtime", false);
     LLVMModuleRef runtime = NULL;
     if (LLVMGetBitcodeModuleInContext2(e->context, bitcode, &runtime)) abort();
 
@@ -39,7 +38,7 @@ static LLVMModuleRef open_runtime(Emitter *e) {
 
 /* LLVM's C interface cannot clone a function, so the runtime is linked again with only this one visible. */
 static Ref copy_vector_routine(Emitter *e, const Cpu *cpu) {
-    LLVMModuleRef runtime = open_runtime(e);
+    LLVMModuleRef runtime = open_runtime(e, runtime_bitcode, runtime_bitcode_size);
     Ref routine = LLVMGetNamedFunction(runtime, VECTOR_ROUTINE);
     for (Ref function = LLVMGetFirstFunction(runtime); function; function = LLVMGetNextFunction(function))
         if (!LLVMIsDeclaration(function))
@@ -54,8 +53,12 @@ static Ref copy_vector_routine(Emitter *e, const Cpu *cpu) {
     return copy;
 }
 
+void runtime_link_more(Emitter *e, const unsigned char *bitcode, size_t size) {
+    if (LLVMLinkModules2(e->module, open_runtime(e, bitcode, size))) abort();
+}
+
 void runtime_link(Emitter *e, CpuList cpus) {
-    if (LLVMLinkModules2(e->module, open_runtime(e))) abort();
+    runtime_link_more(e, runtime_bitcode, runtime_bitcode_size);
     Ref routine = LLVMGetNamedFunction(e->module, VECTOR_ROUTINE);
     if (cpus.count == 1) {
         cpu_adopt_function(&cpus.items[0], e, routine);

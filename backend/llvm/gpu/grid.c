@@ -5,6 +5,12 @@
  */
 #include "backend/llvm/gpu/grid.h"
 
+Ref grid_common(Grid *g, size_t at) {
+    GpuThread *t = &g->t;
+    if (!t->joined) return ll_member(t->e, t->frame, at);
+    return ll_member(t->e, t->joined->common, g->plan->number * t->plan->shape.frame_bytes + at);
+}
+
 static Sharing sharing_of(const Grid *g, uint32_t array) { return g->plan->rounds->arrays[array]; }
 
 static Ref load_array_word(Grid *g, uint32_t array, Ref address) {
@@ -108,7 +114,7 @@ static void carry_on(Grid *g, uint32_t i, Ref round) {
     } else if (kind != CARRY_INDUCTION) {
         Ref last = ll_by(e, LLVMSub, ll_resize(e, frame_long(t, g->plan->count_at), 32), 1);
         Detour detour = ll_detour(e, ll_binary(e, LLVMAnd, live, ll_compare(e, LLVMIntEQ, round, last)));
-        store_aligned(e, next, home_of(t, phi));
+        store_relaxed(e, next, ll_item(e, type_of_value(t, phi), grid_common(g, t->plan->homes[phi]), t->cid));
         ll_rejoin(e, &detour);
     }
 }
@@ -194,16 +200,29 @@ static Ref take_ticket(Grid *g) {
     Ref told = thread_shared(t, "ticket", 1);
 
     Detour detour = ll_when(e, ll_equals(e, t->tid, 0));
-    Ref ticket = LLVMBuildAtomicRMW(e->builder, LLVMAtomicRMWBinOpAdd, ll_member(e, t->frame, g->plan->ticket_at),
+    Ref ticket = LLVMBuildAtomicRMW(e->builder, LLVMAtomicRMWBinOpAdd, grid_common(g, g->plan->ticket_at),
                                     ll_word(e, 1), LLVMAtomicOrderingMonotonic, false);
     ll_store(e, ticket, told);
     ll_rejoin(e, &detour);
 
-    thread_barrier(t);
+    thread_barrier(e);
     return ll_load(e, ll_int(e, 32), told);
 }
 
-static void start_grid(Grid *g, Emitter *e, const GpuPlan *plan, const GpuSegment *segment) {
+/* The blocks of a joined kernel may wait for all tiles to be done, so none may be left to a block that has not started.
+ * A block therefore takes a ticket for the tiles that would otherwise follow from its own number, and when it has done
+ * those, another. */
+static Ref take_share(Grid *g, Ref in_turn, Ref blocks) {
+    Emitter *e = g->t.e;
+    Detour detour = ll_when(e, ll_compare(e, LLVMIntUGE, in_turn, g->tiles));
+    Ref ticket = take_ticket(g);
+    thread_barrier(e);
+    Ref first = ll_select(e, ll_compare(e, LLVMIntULT, ticket, blocks), ticket, g->tiles);
+    ll_rejoin(e, &detour);
+    return ll_phi(e, first, detour.last, in_turn, detour.before);
+}
+
+static void start_grid(Grid *g, Emitter *e, const GpuPlan *plan, const JoinedEntry *joined, const GpuSegment *segment) {
     const Function *kernel = plan->kernel;
     *g = (Grid){.segment = segment,
                 .plan = segment->grid,
@@ -214,28 +233,24 @@ static void start_grid(Grid *g, Emitter *e, const GpuPlan *plan, const GpuSegmen
                 .streams = ARENA_ARRAY(&e->arena, TileStream, kernel->streams.count),
                 .arrays = ARENA_ARRAY(&e->arena, Ref, kernel->arrays.count)};
 
-    thread_start(&g->t, e, plan, "grid", g->plan->number, GPU_BLOCK, lower_in_grid);
-    if (g->plan->blocks) thread_share_multiprocessor(&g->t, g->plan->blocks);
+    thread_start(&g->t, e, plan, joined, "grid", g->plan->number, GPU_BLOCK, lower_in_grid);
+    if (g->plan->blocks && !(joined && g->plan->number)) thread_share_multiprocessor(&g->t, g->plan->blocks);
     for (uint32_t i = 0; i < g->region->body.count; i++) g->in_every_round[g->region->body.items[i]] = true;
 
     start_items(g);
     for (uint32_t a = 0; a < kernel->arrays.count; a++)
         if (sharing_of(g, a) == SHARING_PRIVATE)
             g->arrays[a] = ll_local(e, LLVMArrayType2(ll_int(e, 32), kernel->arrays.items[a].words));
-    if (g->plan->scans) g->scan_memory = thread_shared(&g->t, "scan", scan_words(g->plan));
+    if (g->plan->scans) g->scan_memory = thread_shared(&g->t, "scan", (uint64_t)g->plan->scans * SCAN_WORDS);
 }
 
-void grid_emit(Emitter *e, const GpuPlan *plan, const GpuSegment *segment) {
-    Grid g;
-    start_grid(&g, e, plan, segment);
-    thread_return_if_aborted(&g.t);
-
-    Ref count = frame_long(&g.t, g.plan->count_at);
-    Ref block = thread_special(&g.t, "ctaid.x");
-    g.tiles =
-        ll_resize(e, ll_by(e, LLVMUDiv, ll_by(e, LLVMAdd, count, rounds_in_tile(&g) - 1), rounds_in_tile(&g)), 32);
-    Detour has_work = ll_when(e, ll_compare(e, LLVMIntULT, block, g.tiles));
-    if (g.plan->sums) sums_start(&g);
+/* Gives the number of tiles that the block took. */
+static Ref lower_tiles(Grid *g, Ref count, Ref block) {
+    Emitter *e = g->t.e;
+    const JoinedEntry *joined = g->t.joined;
+    bool takes_shares = joined && g->plan->hands_on && !g->plan->scans;
+    Ref blocks = joined && g->plan->number ? ll_resize(e, LLVMGetParam(joined->function, JOINED_STAYING_BLOCKS), 32)
+                                           : thread_special(e, "nctaid.x");
 
     LLVMBasicBlockRef before = ll_here(e);
     LLVMBasicBlockRef head = ll_block(e, "next_tile");
@@ -243,19 +258,43 @@ void grid_emit(Emitter *e, const GpuPlan *plan, const GpuSegment *segment) {
     LLVMBasicBlockRef done = ll_block(e, "done");
     LLVMBuildBr(e->builder, head);
     ll_move_to(e, head);
-    Ref in_turn = ll_phi(e, block, before, NULL, NULL);
-    g.tile = g.plan->scans ? take_ticket(&g) : in_turn;
-    LLVMBuildCondBr(e->builder, ll_compare(e, LLVMIntULT, g.tile, g.tiles), body, done);
+    Ref in_turn = ll_phi(e, takes_shares ? g->tiles : block, before, NULL, NULL);
+    Ref taken = ll_phi(e, ll_word(e, 0), before, NULL, NULL);
+    g->tile = g->plan->scans ? take_ticket(g) : takes_shares ? take_share(g, in_turn, blocks) : in_turn;
+    LLVMBuildCondBr(e->builder, ll_compare(e, LLVMIntULT, g->tile, g->tiles), body, done);
 
     ll_move_to(e, body);
-    lower_tile(&g, count);
-    Ref next = ll_binary(e, LLVMAdd, in_turn, thread_special(&g.t, "nctaid.x"));
+    lower_tile(g, count);
+    Ref next = ll_binary(e, LLVMAdd, g->tile, blocks);
+    Ref more = ll_by(e, LLVMAdd, taken, 1);
     LLVMBasicBlockRef last = ll_here(e);
     LLVMAddIncoming(in_turn, &next, &last, 1);
+    LLVMAddIncoming(taken, &more, &last, 1);
     LLVMBuildBr(e->builder, head);
 
     ll_move_to(e, done);
+    return taken;
+}
+
+void grid_emit(Emitter *e, const GpuPlan *plan, const JoinedEntry *joined, const GpuSegment *segment) {
+    Grid g;
+    start_grid(&g, e, plan, joined, segment);
+    if (!joined || g.plan->scans) thread_return_if_aborted(&g.t);
+
+    Ref count = frame_long(&g.t, g.plan->count_at);
+    Ref block = thread_special(e, "ctaid.x");
+    g.tiles =
+        ll_resize(e, ll_by(e, LLVMUDiv, ll_by(e, LLVMAdd, count, rounds_in_tile(&g) - 1), rounds_in_tile(&g)), 32);
+
+    Detour has_work = ll_when(e, ll_compare(e, LLVMIntULT, block, g.tiles));
+    if (g.plan->sums) sums_start(&g);
+    Ref taken = lower_tiles(&g, count, block);
     if (g.plan->sums) sums_finish(&g);
+    if (joined && g.plan->hands_on) joined_post_tiles(&g, taken);
     ll_rejoin(e, &has_work);
-    LLVMBuildRetVoid(e->builder);
+
+    if (joined)
+        joined_leave_grid(&g);
+    else
+        LLVMBuildRetVoid(e->builder);
 }

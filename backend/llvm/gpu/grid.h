@@ -4,6 +4,9 @@
 
 #include "backend/llvm/gpu/thread.h"
 
+/* Between two looks at a word that is not ready, so that waiting warps leave it to the one that writes it. */
+enum { PAUSE_NANOSECONDS = 100 };
+
 /* One lane of one round. An item past the loop's end is not `live`, and has no effect. It repeats the tile's first
  * round, or gets zeros for its records if there is no inner loop that zeros could keep from ending. */
 typedef struct {
@@ -48,6 +51,9 @@ typedef struct {
     Ref scan_memory;
 } Grid;
 
+/* grid.c: a place of the frame in which the blocks of the grid meet. A joined kernel has a copy for each grid. */
+Ref grid_common(Grid *g, size_t at);
+
 /* tiles.c: the streams of a tile. */
 void tile_open_stream(Grid *g, uint32_t stream, Ref position);
 void tile_load(Grid *g);
@@ -64,13 +70,18 @@ void tile_place_outputs(Grid *g);
 /* scan.c. `counts` has, for each scanned stream, the records that this warp makes. They become the offsets at which
  * it puts them, and the tile's streams are opened. Every thread of the block must come here. */
 void scan_tile(Grid *g, Ref *counts);
-/* The words of shared memory that it needs. */
-uint64_t scan_words(const GridPlan *plan);
 
 /* sums.c: reductions and summed arrays. */
 void sums_start(Grid *g);
 Ref sums_variable(Grid *g, uint32_t phi, uint32_t item);
 void sums_add(Grid *g, Ref truth, Ref pointer, Ref word);
 void sums_finish(Grid *g);
+/* In a joined kernel, once all blocks have finished: adds what they made to the block's own frame. */
+void sums_collect(Grid *g);
+
+/* joined.c. A block says that it has done so many tiles, once all its threads have. */
+void joined_post_tiles(Grid *g, Ref tiles);
+/* Ends the blocks that have no more to do. The others wait for what the grid hands on. */
+void joined_leave_grid(Grid *g);
 
 #endif

@@ -47,10 +47,17 @@ static Ref row_members(GpuThread *t) {
  * the other, so all name the whole warp where they are known to arrive together. */
 static Ref named_threads(GpuThread *t) { return t->warp_is_whole ? ll_word(t->e, UINT32_MAX) : row_members(t); }
 
-/* Barrier 0 is the block's. */
+/* Barrier 0 is the block's, and each row has one of the next. If a barrier's number were in a register, ptxas would
+ * reserve all 16 for the block. So each is named by an instruction of its own, in assembly that LLVM cannot merge. */
 static void row_barrier(GpuThread *t) {
-    Ref number = ll_by(t->e, LLVMAdd, ll_by(t->e, LLVMUDiv, t->tid, t->lanes), 1);
-    ll_call(t->e, "llvm.nvvm.barrier.sync.cnt", ll_void(t->e), REFS(number, ll_word(t->e, t->lanes)));
+    Emitter *e = t->e;
+    const char *text = "{ .reg .pred mine;";
+    for (uint32_t row = 0; row < t->threads / t->lanes; row++)
+        text = arena_format(&e->arena, "%s setp.eq.u32 mine, $0, %u; @mine barrier.sync %u, %u;", text, row, row + 1,
+                            t->lanes);
+
+    Ref row = ll_by(e, LLVMUDiv, t->tid, t->lanes);
+    assemble(e, arena_format(&e->arena, "%s }", text), "r,~{memory}", ll_void(e), REFS(row));
 }
 
 /* The second barrier keeps the next exchange from writing before this one has been read. */

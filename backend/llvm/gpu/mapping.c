@@ -12,7 +12,10 @@ enum {
     /* While one block waits for its scan, others must keep the memory busy. These leave 64 and 40 registers. */
     SCANNING_BLOCKS = 4,
     LEAN_SCANNING_BLOCKS = 6,
-    GROUP = 4, /* words in the widest access */
+    GROUP = GPU_GROUP, /* words in the widest access */
+    /* Of the 48 KiB of shared memory that a block may have. Rows of two warps take 1 KiB more in each grid. */
+    MOST_JOINED_BYTES = 24 << 10,
+    MOST_JOINED_GRIDS = 16,
     LONG_ALIGNMENT = 8,
 };
 
@@ -29,7 +32,7 @@ typedef struct {
 typedef struct {
     const Function *kernel;
     uint32_t operations, words, written; /* the last counts only the words of outputs */
-    bool touches_streams, uses_records;
+    bool touches_streams, uses_records, has_loop;
 } RoundSurvey;
 
 static void survey_instr(void *context, Value value) {
@@ -135,14 +138,17 @@ static const GridPlan *plan_grid(GpuPlanner *planner, const Rounds *rounds, cons
     }
 
     for (uint32_t a = 0; a < kernel->arrays.count; a++) grid->sums |= rounds->arrays[a] == SHARING_SUMMED;
-    for (uint32_t i = 0; i < ir_at(kernel, grid->loop)->region->phis.count; i++)
+    grid->hands_on = grid->scans || grid->sums;
+    for (uint32_t i = 0; i < ir_at(kernel, grid->loop)->region->phis.count; i++) {
         grid->sums |= rounds->carries[i].kind == CARRY_REDUCTION;
+        grid->hands_on |= rounds->carries[i].kind != CARRY_INDUCTION;
+    }
 
     grid->alone = kernel->lanes == 1 || (!rounds->lanes_interact.reason && !grid->replays);
     shape_tile(kernel, grid);
 
     grid->count_at = reserve(planner->plan, sizeof(uint64_t));
-    grid->ticket_at = reserve(planner->plan, sizeof(Word));
+    grid->ticket_at = reserve(planner->plan, 2 * sizeof(Word));
     grid->positions_at = reserve(planner->plan, kernel->streams.count * sizeof(uint64_t));
     grid->totals_at = reserve(planner->plan, kernel->streams.count * sizeof(uint64_t));
 
@@ -284,6 +290,45 @@ static void connect_segments(GpuPlanner *planner) {
     }
 }
 
+static void note_loop(void *context, Value value) {
+    RoundSurvey *survey = context;
+    survey->has_loop |= ir_at(survey->kernel, value)->kind == INSTR_LOOP;
+}
+
+/* Every block of a joined kernel runs the first step, and then waits for the others if the grid hands anything on. So
+ * there is a block for each tile only if both are next to free. */
+static bool may_spread_joined(const GpuPlan *plan) {
+    RoundSurvey survey = {.kernel = plan->kernel};
+    for (uint32_t a = 0; a < plan->kernel->arrays.count; a++)
+        if (plan->arrays[a] || plan->kernel->arrays.items[a].start == ARRAY_ARGUMENTS) return false;
+
+    for (uint32_t i = 0; i < plan->segments.count; i++) {
+        const GpuSegment *segment = &plan->segments.items[i];
+        if (segment->grid) return !survey.has_loop && !segment->grid->hands_on;
+        ir_walk(plan->kernel, &segment->instrs, note_loop, &survey);
+    }
+    return false;
+}
+
+static void choose_form(GpuPlan *plan) {
+    const GpuShape *shape = &plan->shape;
+    uint64_t shared_bytes = shape->frame_bytes + shape->scans * SCAN_WORDS * sizeof(Word);
+    bool hands_on = false;
+    for (uint32_t i = 0; i < plan->segments.count; i++) {
+        const GridPlan *grid = plan->segments.items[i].grid;
+        if (grid && grid->sums) shared_bytes += shape->frame_bytes;
+        hands_on |= grid && grid->hands_on;
+    }
+
+    bool fits = shared_bytes <= MOST_JOINED_BYTES && shape->loops <= MOST_JOINED_GRIDS &&
+                gpu_joined_parameters(shape) <= GPU_MOST_PARAMETERS;
+    plan->form = !fits ? GPU_IN_PARTS : hands_on ? GPU_JOINED_SHARING : GPU_JOINED;
+
+    plan->joined_shape = *shape;
+    plan->joined_shape.frame_bytes *= MAX(shape->loops, 1);
+    if (!may_spread_joined(plan)) plan->joined_shape.spread = 0;
+}
+
 /* A fused kernel's name has `+` between those of its members. PTX allows `$`, which no name of the source has. */
 static const char *symbol_of(Arena *arena, const char *name) {
     char *symbol = arena_format(arena, "%s", name);
@@ -316,6 +361,7 @@ static GpuPlan *plan_optimized(Arena *arena, const Function *kernel) {
     choose_grids(&planner, &kernel->body, NO_VALUE);
     cut(&planner, &kernel->body, NULL);
     connect_segments(&planner);
+    choose_form(plan);
     return plan;
 }
 

@@ -6,6 +6,8 @@
  *
  * A block of a grid takes a *tile* of rounds at a time, in which each thread has several *items*: one lane of one
  * round.
+ *
+ * Where the frame is small, the steps and grids can be *joined* into one entry: see joined.c.
  */
 #ifndef STREAMC_BACKEND_LLVM_GPU_MAPPING_H
 #define STREAMC_BACKEND_LLVM_GPU_MAPPING_H
@@ -23,6 +25,9 @@ typedef enum {
     ADDRESSING_REPLAYED, /* the round runs once to count its records, and again after the scan to write them */
 } GridAddressing;
 
+/* The shared memory of one scanned output: each warp's count, then the tile's position in 64 bits. */
+enum { SCAN_POSITION_AT = GPU_WARPS, SCAN_WORDS = GPU_WARPS + 4 };
+
 typedef struct {
     Value loop;
     uint32_t number;
@@ -34,8 +39,10 @@ typedef struct {
     uint32_t blocks;            /* if not 0, how many must fit a multiprocessor's registers */
     bool alone;                 /* no lane needs another, so each thread takes its own way through branches and loops */
     bool replays, sums;
+    bool hands_on; /* its blocks make something that the next step needs: a total, a sum or a last value */
     uint32_t first_scan, scans;
-    /* Places in the frame, in bytes. The last two have 64 bits for each stream. */
+    /* Places in the frame, in bytes. After the ticket's word comes one that counts the tiles that are done, in a joined
+     * kernel. The last two have 64 bits for each stream. */
     size_t count_at, ticket_at, positions_at, totals_at;
 } GridPlan;
 
@@ -68,7 +75,9 @@ typedef struct {
     size_t *homes;  /* by value: bytes into the frame, or 0 */
     size_t *arrays; /* by array: the same for one that changes, which has a row for each word */
     GpuShape shape;
-    Remarks remarks; /* the planner's own; those of the passes are the kernel's */
+    GpuForm form;          /* of the code that is run */
+    GpuShape joined_shape; /* unless that is in parts */
+    Remarks remarks;       /* the planner's own; those of the passes are the kernel's */
 } GpuPlan;
 
 const GpuPlan *gpu_plan(Arena *arena, const KernelSummary *summary);

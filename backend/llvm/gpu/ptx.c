@@ -156,7 +156,7 @@ static void optimize(Emitter *e, LLVMTargetMachineRef machine) {
 }
 
 static void print_shape(const GpuPlan *plan, FILE *out) {
-    fprintf(out, GPU_SHAPE_MARK "%s:", plan->symbol);
+    fprintf(out, "// shape of %s:", plan->symbol);
 #define X(field) fprintf(out, " " #field " %" PRIu64, plan->shape.field);
     GPU_SHAPE_FIELDS(X)
 #undef X
@@ -170,11 +170,16 @@ static void flush_subnormals(Emitter *e) {
             ll_text_attribute(e, function, "denormal-fp-math-f32", "preserve-sign,preserve-sign");
 }
 
-const char *ptx_emit(Arena *arena, const GpuPlan *const *plans, uint32_t count, PtxOptions options) {
+static const char *emit(Arena *arena, const GpuPlan *const *plans, uint32_t count, bool joins, PtxOptions options) {
     Emitter e;
     emitter_start(&e, "streamc", ISA_PORTABLE, 0, options.fast_math);
     LLVMTargetMachineRef machine = adopt_module(&e);
-    for (uint32_t i = 0; i < count; i++) steps_emit(&e, plans[i]);
+    for (uint32_t i = 0; i < count; i++) {
+        if (joins)
+            joined_emit(&e, plans[i]);
+        else
+            steps_emit(&e, plans[i], NULL);
+    }
 
     ll_rewrite_all(&e, spell_out_cast);
     ll_rewrite_all(&e, hide_float16);
@@ -188,7 +193,7 @@ const char *ptx_emit(Arena *arena, const GpuPlan *const *plans, uint32_t count, 
 
     TextWriter writer;
     FILE *out = text_writer_open(&writer);
-    for (uint32_t i = 0; i < count; i++) print_shape(plans[i], out);
+    for (uint32_t i = 0; i < count && !joins; i++) print_shape(plans[i], out);
     fwrite(LLVMGetBufferStart(code), 1, LLVMGetBufferSize(code), out);
     const char *ptx = text_writer_close(&writer, arena);
 
@@ -196,4 +201,23 @@ const char *ptx_emit(Arena *arena, const GpuPlan *const *plans, uint32_t count, 
     LLVMDisposeTargetMachine(machine);
     emitter_free(&e);
     return ptx;
+}
+
+const char *ptx_emit(Arena *arena, const GpuPlan *const *plans, uint32_t count, PtxOptions options) {
+    return emit(arena, plans, count, false, options);
+}
+
+const GpuKernel *ptx_compile(Arena *arena, const GpuPlan *plan, const KernelSummary *summary, uint32_t number,
+                             PtxOptions options) {
+    bool joins = plan->form != GPU_IN_PARTS;
+    TextList entries = {0};
+    if (joins) LIST_PUSH(arena, entries, arena_format(arena, "%s_joined", plan->symbol));
+    for (uint32_t i = 0; i <= 2 * plan->shape.loops && !joins; i++)
+        LIST_PUSH(arena, entries, arena_format(arena, "%s_%s%u", plan->symbol, i % 2 ? "grid" : "step", i / 2));
+
+    GpuKernel kernel = {.code = {number, emit(arena, &plan, 1, joins, options), entries.count, entries.items},
+                        .form = plan->form,
+                        .shape = joins ? plan->joined_shape : plan->shape,
+                        .streams = gpu_describe_streams(arena, summary)};
+    return ARENA_COPY(arena, GpuKernel, &kernel, 1);
 }

@@ -17,48 +17,28 @@
 
 enum { HAS_OWN = 1, HAS_PREFIX = 2, FLAG_BITS = 2 };
 
-/* Between two looks at a tile that is not ready, so that waiting warps leave its status to the one that writes it. */
-enum { PAUSE_NANOSECONDS = 100 };
-
-/* The shared memory of one output: each warp's count, then the tile's position in 64 bits. */
-enum { POSITION_AT = GPU_WARPS, OUTPUT_WORDS = GPU_WARPS + 4 };
-
-uint64_t scan_words(const GridPlan *plan) { return (uint64_t)plan->scans * OUTPUT_WORDS; }
-
 static Ref status_at(Grid *g, uint32_t scan, Ref tile) {
     GpuThread *t = &g->t;
     Emitter *e = t->e;
     Ref first = ll_by(e, LLVMMul, frame_long(t, offsetof(GpuHead, tile_room)), g->plan->first_scan + scan);
     Ref index = ll_binary(e, LLVMAdd, first, ll_wide(e, tile));
-    return ll_offset(e, ll_member(e, t->frame, t->plan->shape.frame_bytes), ll_by(e, LLVMShl, index, 1));
-}
 
-/* Inline assembly, for atomic accesses within one GPU. LLVM 19 can only ask for the scope of the whole system, which
- * takes in the host and other GPUs. */
-static Ref assemble(Emitter *e, const char *text, const char *constraints, LLVMTypeRef result, Ref *operands,
-                    uint32_t count) {
-    LLVMTypeRef *types = ARENA_ARRAY(&e->arena, LLVMTypeRef, count);
-    for (uint32_t i = 0; i < count; i++) types[i] = LLVMTypeOf(operands[i]);
-
-    LLVMTypeRef type = LLVMFunctionType(result, types, count, false);
-    Ref code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false,
-                                LLVMInlineAsmDialectATT, false);
-    return LLVMBuildCall2(e->builder, type, code, operands, count, "");
+    Ref statuses = t->joined ? ll_member(e, t->joined->common, t->plan->joined_shape.frame_bytes)
+                             : ll_member(e, t->frame, t->plan->shape.frame_bytes);
+    return ll_offset(e, statuses, ll_by(e, LLVMShl, index, 1));
 }
 
 static void post(Grid *g, uint32_t scan, Ref count, int64_t flag) {
     Emitter *e = g->t.e;
     Ref status = ll_by(e, LLVMOr, ll_by(e, LLVMShl, count, FLAG_BITS), flag);
-    Ref address = status_at(g, scan, g->tile);
-    assemble(e, "st.relaxed.gpu.global.u64 [$0], $1;", "l,l", ll_void(e), REFS(address, status));
+    store_relaxed(e, status, status_at(g, scan, g->tile));
 }
 
 /* Before the first tile there is a prefix of zero. */
 static Ref read_status(Grid *g, uint32_t scan, Ref tile) {
     Emitter *e = g->t.e;
     Detour detour = ll_when(e, ll_compare(e, LLVMIntSGE, tile, ll_word(e, 0)));
-    Ref address = status_at(g, scan, tile);
-    Ref status = assemble(e, "ld.relaxed.gpu.global.u64 $0, [$1];", "=l,l", ll_int(e, 64), REFS(address));
+    Ref status = load_relaxed(e, ll_int(e, 64), status_at(g, scan, tile));
     ll_rejoin(e, &detour);
     return ll_phi(e, status, detour.last, ll_size(e, HAS_PREFIX), detour.before);
 }
@@ -109,7 +89,7 @@ static Ref look_back(Grid *g, uint32_t scan) {
     return sum_over_warp(t, next_sum);
 }
 
-static Ref memory_of(Grid *g, uint32_t scan) { return ll_at(g->t.e, g->scan_memory, scan * OUTPUT_WORDS); }
+static Ref memory_of(Grid *g, uint32_t scan) { return ll_at(g->t.e, g->scan_memory, scan * SCAN_WORDS); }
 
 static Ref count_of_warps(Grid *g, uint32_t scan, Ref warps) {
     Emitter *e = g->t.e;
@@ -136,9 +116,9 @@ static void find_position(Grid *g, uint32_t scan, uint32_t stream) {
 
     Detour second = ll_when(e, leads);
     post(g, scan, end, HAS_PREFIX);
-    store_aligned(e, position, ll_at(e, memory_of(g, scan), POSITION_AT));
+    store_aligned(e, position, ll_at(e, memory_of(g, scan), SCAN_POSITION_AT));
     Detour last = ll_detour(e, ll_compare(e, LLVMIntEQ, ll_by(e, LLVMAdd, g->tile, 1), g->tiles));
-    store_aligned(e, end, ll_member(e, t->frame, g->plan->totals_at + stream * sizeof(uint64_t)));
+    store_relaxed(e, end, grid_common(g, g->plan->totals_at + stream * sizeof(uint64_t)));
     ll_rejoin(e, &last);
     ll_rejoin(e, &second);
 }
@@ -155,7 +135,7 @@ void scan_tile(Grid *g, Ref *counts) {
     for (uint32_t s = 0, scan = 0; s < streams; s++)
         if (counts[s]) ll_store(e, counts[s], ll_offset(e, memory_of(g, scan++), warp));
     ll_rejoin(e, &leader);
-    thread_barrier(t);
+    thread_barrier(e);
 
     /* One warp for each output finds where the tile starts. */
     for (uint32_t s = 0, scan = 0; s < streams; s++) {
@@ -164,12 +144,12 @@ void scan_tile(Grid *g, Ref *counts) {
         find_position(g, scan++, s);
         ll_rejoin(e, &detour);
     }
-    thread_barrier(t);
+    thread_barrier(e);
 
     /* Each warp starts after the warps before it. */
     for (uint32_t s = 0, scan = 0; s < streams; s++) {
         if (!counts[s]) continue;
-        tile_open_stream(g, s, load_aligned(e, ll_int(e, 64), ll_at(e, memory_of(g, scan), POSITION_AT)));
+        tile_open_stream(g, s, load_aligned(e, ll_int(e, 64), ll_at(e, memory_of(g, scan), SCAN_POSITION_AT)));
         counts[s] = count_of_warps(g, scan++, warp);
     }
 }

@@ -1,6 +1,6 @@
 /* The steps of a kernel: all that is not in a grid, on one row of threads, with no assumption about streams.
  *
- * A thread reads back only what it wrote itself or what an earlier launch left, so a step needs no fence.
+ * A thread reads back only what it wrote itself or what an earlier step or grid left, so a step needs no fence.
  */
 #include "backend/llvm/gpu/records.h"
 
@@ -8,6 +8,7 @@ typedef struct {
     GpuThread t;
     Ref *positions;     /* by stream: a variable with the position, in 64 bits */
     Ref *records, *got; /* by `take`: the address of this lane's record, and whether there is one */
+    Detour first_row;   /* in a joined kernel, the block's other threads go round the step */
 } GpuStep;
 
 static Ref position_of(GpuStep *step, uint32_t stream) {
@@ -42,7 +43,7 @@ static void put(GpuStep *step, const Instr *instr) {
     Ref *words = ARENA_ARRAY(&e->arena, Ref, type->words);
     for (uint32_t k = 0; k < type->words; k++) words[k] = value_word(&step->t.lowering, instr->operands[k + 1]);
 
-    Detour detour = ll_when(e, fits);
+    Detour detour = ll_when(e, step->t.joined ? ll_binary(e, LLVMAnd, fits, step->t.joined->leads) : fits);
     record_run_store(e, (RecordRun){type, 1, record, words}, gpu_grain(type->bytes));
     ll_rejoin(e, &detour);
 }
@@ -73,6 +74,17 @@ static void store_if(Emitter *e, Ref truth, Ref value, Ref pointer) {
 /* Sets something that the frame has once for all lanes. */
 static void publish(GpuThread *t, size_t at, Ref value) {
     store_if(t->e, ll_equals(t->e, t->cid, 0), value, ll_member(t->e, t->frame, at));
+}
+
+/* The same for something that the host reads. */
+static void report(GpuThread *t, size_t at, Ref value) {
+    Emitter *e = t->e;
+    Ref frame = t->joined ? t->joined->common : t->frame;
+    Ref truth = ll_equals(e, t->cid, 0);
+    if (t->joined)
+        truth = ll_binary(e, LLVMAnd, truth,
+                          ll_binary(e, LLVMAnd, t->joined->leads, LLVMBuildIsNotNull(e->builder, frame, "")));
+    store_if(e, truth, value, ll_member(e, frame, at));
 }
 
 static bool lower_in_step(Lowering *l, Value value) {
@@ -106,7 +118,7 @@ static bool lower_in_step(Lowering *l, Value value) {
     } else if (instr->kind == INSTR_PUT) {
         put(step, instr);
     } else if (instr->kind == INSTR_RESULT) {
-        publish(t, gpu_results_at(&t->plan->shape) + instr->index * sizeof(Word), value_word(l, operands[0]));
+        report(t, gpu_results_at(&t->plan->shape) + instr->index * sizeof(Word), value_word(l, operands[0]));
     } else {
         return table_lower(t, value) || row_lower(t, value);
     }
@@ -153,8 +165,11 @@ static void check_room(GpuThread *t, const GridPlan *grid, Ref count) {
     Emitter *e = t->e;
     uint32_t rounds = grid_tile(grid) / t->lanes;
     Ref tiles = ll_by(e, LLVMUDiv, ll_by(e, LLVMAdd, count, rounds - 1), rounds);
-    Detour detour = ll_detour(e, ll_compare(e, LLVMIntUGT, tiles, frame_long(t, offsetof(GpuHead, tile_room))));
-    publish(t, offsetof(GpuHead, tiles_wanted), tiles);
+    Ref lacks_room = ll_compare(e, LLVMIntUGT, tiles, frame_long(t, offsetof(GpuHead, tile_room)));
+    if (t->joined) publish(t, offsetof(GpuHead, tiles_wanted), ll_select(e, lacks_room, tiles, ll_size(e, 0)));
+
+    Detour detour = ll_detour(e, lacks_room);
+    report(t, offsetof(GpuHead, tiles_wanted), tiles);
     ll_rejoin(e, &detour);
 }
 
@@ -212,7 +227,7 @@ static void follow_grid(GpuStep *step, const GpuSegment *segment) {
     GpuThread *t = &step->t;
     Emitter *e = t->e;
     const GridPlan *grid = segment->grid;
-    thread_return_if_aborted(t);
+    if (!t->joined) thread_return_if_aborted(t);
     Ref count = frame_long(t, grid->count_at);
 
     for (uint32_t s = 0; s < t->kernel->streams.count; s++) {
@@ -239,22 +254,35 @@ static void follow_grid(GpuStep *step, const GpuSegment *segment) {
     leave_segment(t, segment, &detour);
 }
 
-static void start_step(GpuStep *step, Emitter *e, const GpuPlan *plan, uint32_t number) {
+static void start_step(GpuStep *step, Emitter *e, const GpuPlan *plan, const JoinedEntry *joined, uint32_t number) {
     const Function *kernel = plan->kernel;
-    thread_start(&step->t, e, plan, "step", number, kernel->lanes, lower_in_step);
+    if (joined)
+        step->first_row = ll_when(e, ll_compare(e, LLVMIntULT, thread_special(e, "tid.x"), ll_word(e, kernel->lanes)));
+
+    thread_start(&step->t, e, plan, joined, "step", number, kernel->lanes, lower_in_step);
     for (uint32_t s = 0; s < kernel->streams.count; s++) {
         step->positions[s] = ll_local(e, ll_int(e, 64));
         store_aligned(e, ll_size(e, 0), step->positions[s]);
     }
 }
 
-void steps_emit(Emitter *e, const GpuPlan *plan) {
+static void end_step(GpuStep *step, bool is_last) {
+    Emitter *e = step->t.e;
+    if (step->t.joined) ll_rejoin(e, &step->first_row);
+
+    if (step->t.joined && !is_last)
+        thread_barrier(e);
+    else
+        LLVMBuildRetVoid(e->builder);
+}
+
+void steps_emit(Emitter *e, const GpuPlan *plan, const JoinedEntry *joined) {
     const Function *kernel = plan->kernel;
     GpuStep step = {.positions = ARENA_ARRAY(&e->arena, Ref, kernel->streams.count),
                     .records = ARENA_ARRAY(&e->arena, Ref, kernel->instrs.count),
                     .got = ARENA_ARRAY(&e->arena, Ref, kernel->instrs.count)};
 
-    start_step(&step, e, plan, 0);
+    start_step(&step, e, plan, joined, 0);
     for (uint32_t a = 0; a < kernel->arrays.count; a++)
         if (plan->arrays[a] && kernel->arrays.items[a].start != ARRAY_UNSET) fill_array(&step.t, a, false);
 
@@ -266,13 +294,13 @@ void steps_emit(Emitter *e, const GpuPlan *plan) {
         }
 
         prepare_grid(&step, segment);
-        LLVMBuildRetVoid(e->builder);
-        grid_emit(e, plan, segment);
-        start_step(&step, e, plan, segment->grid->number + 1);
+        end_step(&step, false);
+        grid_emit(e, plan, joined, segment);
+        start_step(&step, e, plan, joined, segment->grid->number + 1);
         follow_grid(&step, segment);
     }
 
     for (uint32_t s = 0; s < kernel->streams.count; s++)
-        publish(&step.t, gpu_port_at(s) + offsetof(GpuPort, end), position_of(&step, s));
-    LLVMBuildRetVoid(e->builder);
+        report(&step.t, gpu_port_at(s) + offsetof(GpuPort, end), position_of(&step, s));
+    end_step(&step, true);
 }

@@ -2,7 +2,8 @@
  * and the blocks combine theirs in the frame. The operations commute, so the order changes no bit. */
 #include "backend/llvm/gpu/grid.h"
 
-/* A block may have 48 KiB without asking. What does not fit is combined straight into the frame. */
+/* A block may have 48 KiB without asking. What does not fit is combined straight into the frame. In a
+ * joined kernel all fits. */
 enum { SHARED_WORDS = 8192 };
 
 static bool hardware_has(Op op, WordType type, LLVMAtomicRMWBinOp *atomic) {
@@ -18,13 +19,17 @@ static bool hardware_has(Op op, WordType type, LLVMAtomicRMWBinOp *atomic) {
     return op != OP_MUL && word_type_parts(type) == 1;
 }
 
-static void combine_atomically(GpuThread *t, Op op, WordType type, Ref pointer, Ref word) {
+/* The word in memory is the total xor `flip`, which is 0 or the identity. A joined kernel's common frame starts as
+ * zeros, which so stand for any identity. That turns each minimum and maximum into an unsigned maximum, and `and` into
+ * `or`. */
+static void combine_atomically(GpuThread *t, Op op, WordType type, Bits flip, Ref pointer, Ref word) {
     Emitter *e = t->e;
     LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic;
     LLVMAtomicRMWBinOp atomic = LLVMAtomicRMWBinOpAdd;
 
     if (hardware_has(op, type, &atomic)) {
-        LLVMBuildAtomicRMW(e->builder, atomic, pointer, word, relaxed, false);
+        if (flip) atomic = op == OP_AND ? LLVMAtomicRMWBinOpOr : LLVMAtomicRMWBinOpUMax;
+        LLVMBuildAtomicRMW(e->builder, atomic, pointer, ll_by(e, LLVMXor, word, (int64_t)flip), relaxed, false);
         return;
     }
 
@@ -36,7 +41,8 @@ static void combine_atomically(GpuThread *t, Op op, WordType type, Ref pointer, 
     ll_move_to(e, head);
 
     Ref guess = ll_phi(e, ll_like(e, word, 0), before, NULL, NULL);
-    Ref wanted = combine_words(t, op, type, guess, word);
+    Ref total = combine_words(t, op, type, ll_by(e, LLVMXor, guess, (int64_t)flip), word);
+    Ref wanted = ll_by(e, LLVMXor, total, (int64_t)flip);
     Ref outcome = LLVMBuildAtomicCmpXchg(e->builder, pointer, guess, wanted, relaxed, relaxed, false);
     Ref found = LLVMBuildExtractValue(e->builder, outcome, 0, "");
     LLVMAddIncoming(guess, &found, &head, 1);
@@ -47,7 +53,7 @@ static void combine_atomically(GpuThread *t, Op op, WordType type, Ref pointer, 
 
 void sums_add(Grid *g, Ref truth, Ref pointer, Ref word) {
     Detour detour = ll_when(g->t.e, truth);
-    combine_atomically(&g->t, OP_ADD, WORD_INT, pointer, word);
+    combine_atomically(&g->t, OP_ADD, WORD_INT, 0, pointer, word);
     ll_rejoin(g->t.e, &detour);
 }
 
@@ -70,9 +76,14 @@ static Ref identity_of(const Grid *g, const Carry *carry) {
     return LLVMConstInt(total_type(g, carry), carry->identity, false);
 }
 
-/* The block's threads share out some totals in shared memory. With a `home`, they combine each into the frame there;
- * otherwise they set it to the identity. */
-static void visit_totals(Grid *g, Ref shared, uint64_t count, const Carry *carry, size_t home) {
+typedef enum {
+    VISIT_CLEARS,  /* sets each total to the identity */
+    VISIT_POSTS,   /* combines it with the other blocks', at `home` */
+    VISIT_COLLECTS /* combines all the blocks' with it */
+} TotalsVisit;
+
+/* The block's threads share out some totals in shared memory. */
+static void visit_totals(Grid *g, Ref shared, uint64_t count, const Carry *carry, size_t home, TotalsVisit visit) {
     GpuThread *t = &g->t;
     Emitter *e = t->e;
 
@@ -81,18 +92,27 @@ static void visit_totals(Grid *g, Ref shared, uint64_t count, const Carry *carry
     Detour detour = ll_when(e, ll_compare(e, LLVMIntULT, index, ll_size(e, count)));
     LLVMTypeRef type = total_type(g, carry);
     Ref total = ll_item(e, type, shared, index);
+    Ref common = ll_item(e, type, grid_common(g, home), index);
+    Bits flip = t->joined ? carry->identity : 0;
 
-    if (home)
-        combine_atomically(t, carry->op, carry->type, ll_item(e, type, ll_member(e, t->frame, home), index),
-                           load_aligned(e, type, total));
-    else
+    if (visit == VISIT_CLEARS) {
         store_aligned(e, identity_of(g, carry), total);
+    } else if (visit == VISIT_POSTS) {
+        combine_atomically(t, carry->op, carry->type, flip, common, load_aligned(e, type, total));
+    } else {
+        Ref made = ll_by(e, LLVMXor, load_relaxed(e, type, common), (int64_t)flip);
+        store_aligned(e, combine_words(t, carry->op, carry->type, load_aligned(e, type, total), made), total);
+    }
 
     ll_rejoin(e, &detour);
     ll_until(e, turn, ll_size(e, (count + GPU_BLOCK - 1) / GPU_BLOCK));
 }
 
 static const Carry ADDING = {.kind = CARRY_REDUCTION, .op = OP_ADD, .type = WORD_INT};
+
+static uint64_t words_of_array(const Grid *g, uint32_t array) {
+    return (uint64_t)g->t.kernel->arrays.items[array].words * g->t.lanes;
+}
 
 static Ref block_part(Grid *g, uint64_t count, const Carry *carry, size_t home, uint64_t *room) {
     uint64_t words = count * type_word(carry->type)->words;
@@ -101,7 +121,7 @@ static Ref block_part(Grid *g, uint64_t count, const Carry *carry, size_t home, 
     uint64_t padded = (words + 3) / 4 * 4;
     Ref shared = thread_shared(&g->t, arena_format(&g->t.e->arena, "sums%zu", home), padded);
     *room -= padded;
-    visit_totals(g, shared, count, carry, 0);
+    visit_totals(g, shared, count, carry, 0, VISIT_CLEARS);
     return shared;
 }
 
@@ -131,13 +151,11 @@ void sums_start(Grid *g) {
         }
     }
 
-    for (uint32_t a = 0; a < t->kernel->arrays.count; a++) {
-        uint64_t words = (uint64_t)t->kernel->arrays.items[a].words * t->lanes;
+    for (uint32_t a = 0; a < t->kernel->arrays.count; a++)
         if (g->plan->rounds->arrays[a] == SHARING_SUMMED)
-            g->arrays[a] = block_part(g, words, &ADDING, t->plan->arrays[a], &room);
-    }
+            g->arrays[a] = block_part(g, words_of_array(g, a), &ADDING, t->plan->arrays[a], &room);
 
-    thread_barrier(t);
+    thread_barrier(e);
 }
 
 void sums_finish(Grid *g) {
@@ -149,17 +167,32 @@ void sums_finish(Grid *g) {
     for (uint32_t i = 0; i < phis->count; i++) {
         for (uint32_t k = 0; g->block_sums[i] && k < lanes_of_thread(g); k++) {
             LLVMTypeRef type = total_type(g, &carries[i]);
-            combine_atomically(t, carries[i].op, carries[i].type, ll_item(e, type, g->block_sums[i], g->items[k].cid),
+            combine_atomically(t, carries[i].op, carries[i].type, 0,
+                               ll_item(e, type, g->block_sums[i], g->items[k].cid),
                                load_aligned(e, type, sums_variable(g, i, k)));
         }
     }
-    thread_barrier(t);
+    thread_barrier(e);
 
     for (uint32_t i = 0; i < phis->count; i++)
         if (g->block_sums[i] && is_shared(g->block_sums[i]))
-            visit_totals(g, g->block_sums[i], t->lanes, &carries[i], t->plan->homes[phis->items[i]]);
+            visit_totals(g, g->block_sums[i], t->lanes, &carries[i], t->plan->homes[phis->items[i]], VISIT_POSTS);
     for (uint32_t a = 0; a < t->kernel->arrays.count; a++)
         if (g->plan->rounds->arrays[a] == SHARING_SUMMED && is_shared(g->arrays[a]))
-            visit_totals(g, g->arrays[a], (uint64_t)t->kernel->arrays.items[a].words * t->lanes, &ADDING,
-                         t->plan->arrays[a]);
+            visit_totals(g, g->arrays[a], words_of_array(g, a), &ADDING, t->plan->arrays[a], VISIT_POSTS);
+}
+
+static void collect(Grid *g, uint64_t count, const Carry *carry, size_t home) {
+    visit_totals(g, ll_member(g->t.e, g->t.frame, home), count, carry, home, VISIT_COLLECTS);
+}
+
+void sums_collect(Grid *g) {
+    const GpuPlan *plan = g->t.plan;
+    const Block *phis = &g->region->phis;
+    const Carry *carries = g->plan->rounds->carries;
+
+    for (uint32_t i = 0; i < phis->count; i++)
+        if (carries[i].kind == CARRY_REDUCTION) collect(g, g->t.lanes, &carries[i], plan->homes[phis->items[i]]);
+    for (uint32_t a = 0; a < plan->kernel->arrays.count; a++)
+        if (g->plan->rounds->arrays[a] == SHARING_SUMMED) collect(g, words_of_array(g, a), &ADDING, plan->arrays[a]);
 }

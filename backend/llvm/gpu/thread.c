@@ -14,14 +14,8 @@ static void annotate(Emitter *e, Ref function, const char *key, Word value) {
 
 static LLVMTypeRef global_pointer(const Emitter *e) { return LLVMPointerTypeInContext(e->context, SPACE_GLOBAL); }
 
-void thread_start(GpuThread *t, Emitter *e, const GpuPlan *plan, const char *role, uint32_t number, uint32_t threads,
-                  LoweringHook *hook) {
-    const Function *kernel = plan->kernel;
-    *t = (GpuThread){.e = e, .plan = plan, .kernel = kernel, .lanes = kernel->lanes};
-    t->name = arena_format(&e->arena, "%s_%s%u", plan->symbol, role, number);
-
-    LLVMTypeRef parameter = global_pointer(e);
-    Ref function = LLVMAddFunction(e->module, t->name, LLVMFunctionType(ll_void(e), &parameter, 1, false));
+Ref entry_start(Emitter *e, const char *name, LLVMTypeRef *parameters, uint32_t count, uint32_t threads) {
+    Ref function = LLVMAddFunction(e->module, name, LLVMFunctionType(ll_void(e), parameters, count, false));
     ll_attribute(e, function, "nounwind");
     ll_attribute(e, function, "convergent");
     /* Else LLVM makes `neg.f32` and `abs.f32` of logic on a float's sign bit, and those do not keep a NaN's bits. */
@@ -30,9 +24,28 @@ void thread_start(GpuThread *t, Emitter *e, const GpuPlan *plan, const char *rol
     annotate(e, function, "maxntidx", threads);
 
     ll_move_to(e, LLVMAppendBasicBlockInContext(e->context, function, "entry"));
+    return function;
+}
+
+void thread_start(GpuThread *t, Emitter *e, const GpuPlan *plan, const JoinedEntry *joined, const char *role,
+                  uint32_t number, uint32_t threads, LoweringHook *hook) {
+    const Function *kernel = plan->kernel;
+    *t = (GpuThread){
+        .e = e, .plan = plan, .kernel = kernel, .joined = joined, .lanes = kernel->lanes, .threads = threads};
+    t->name = arena_format(&e->arena, "%s_%s%u", plan->symbol, role, number);
+
+    if (joined) {
+        t->frame = joined->frame;
+        t->start = ll_block(e, role);
+        LLVMBuildBr(e->builder, t->start);
+        ll_move_to(e, t->start);
+    } else {
+        t->frame = LLVMGetParam(entry_start(e, t->name, (LLVMTypeRef[]){global_pointer(e)}, 1, threads), 0);
+        t->start = ll_here(e);
+    }
+
     lowering_start(&t->lowering, e, kernel, plan->facts, kernel->lanes, hook);
-    t->frame = LLVMGetParam(function, 0);
-    t->tid = ll_by(e, LLVMAnd, thread_special(t, "tid.x"), threads - 1);
+    t->tid = ll_by(e, LLVMAnd, thread_special(e, "tid.x"), threads - 1);
     t->cid = ll_by(e, LLVMAnd, t->tid, t->lanes - 1);
     if (t->lanes > GPU_WARP) t->exchange = thread_shared(t, "exchange", threads);
 }
@@ -41,8 +54,8 @@ void thread_share_multiprocessor(GpuThread *t, uint32_t blocks) {
     annotate(t->e, LLVMGetBasicBlockParent(ll_here(t->e)), "minctasm", blocks);
 }
 
-Ref thread_special(GpuThread *t, const char *name) {
-    return ll_call(t->e, arena_format(&t->e->arena, "llvm.nvvm.read.ptx.sreg.%s", name), ll_int(t->e, 32), NULL, 0);
+Ref thread_special(Emitter *e, const char *name) {
+    return ll_call(e, arena_format(&e->arena, "llvm.nvvm.read.ptx.sreg.%s", name), ll_int(e, 32), NULL, 0);
 }
 
 static Ref add_variable(Emitter *e, const char *name, Ref contents, unsigned space) {
@@ -53,21 +66,28 @@ static Ref add_variable(Emitter *e, const char *name, Ref contents, unsigned spa
     return variable;
 }
 
-Ref thread_shared(GpuThread *t, const char *name, uint64_t words) {
-    Ref nothing = LLVMGetUndef(LLVMArrayType2(ll_int(t->e, 32), words));
-    return add_variable(t->e, arena_format(&t->e->arena, "%s_%s", t->name, name), nothing, SPACE_SHARED);
+Ref shared_words(Emitter *e, const char *name, uint64_t words) {
+    return add_variable(e, name, LLVMGetUndef(LLVMArrayType2(ll_int(e, 32), words)), SPACE_SHARED);
 }
 
-void thread_barrier(GpuThread *t) { ll_call(t->e, "llvm.nvvm.barrier0", ll_void(t->e), NULL, 0); }
+Ref thread_shared(GpuThread *t, const char *name, uint64_t words) {
+    return shared_words(t->e, arena_format(&t->e->arena, "%s_%s", t->name, name), words);
+}
+
+void thread_barrier(Emitter *e) { ll_call(e, "llvm.nvvm.barrier0", ll_void(e), NULL, 0); }
+
+void thread_return_if(Emitter *e, Ref truth) {
+    Detour detour = ll_detour(e, truth);
+    LLVMBuildRetVoid(e->builder);
+    ll_move_to(e, detour.after);
+}
 
 void thread_return_if_aborted(GpuThread *t) {
     Emitter *e = t->e;
     if (!t->plan->shape.scans) return;
 
     Ref wanted = load_aligned(e, ll_int(e, 64), ll_member(e, t->frame, offsetof(GpuHead, tiles_wanted)));
-    Detour detour = ll_detour(e, LLVMBuildIsNotNull(e->builder, wanted, ""));
-    LLVMBuildRetVoid(e->builder);
-    ll_move_to(e, detour.after);
+    thread_return_if(e, LLVMBuildIsNotNull(e->builder, wanted, ""));
 }
 
 Detour ll_when(Emitter *e, Ref truth) {
@@ -88,9 +108,12 @@ Ref load_aligned(Emitter *e, LLVMTypeRef type, Ref pointer) {
     return load;
 }
 
+/* A joined kernel's frame is in shared memory, where its steps change it. */
 Ref load_invariant(Emitter *e, LLVMTypeRef type, Ref pointer) {
     static const char kind[] = "invariant.load";
     Ref load = load_aligned(e, type, pointer);
+    if (LLVMGetPointerAddressSpace(LLVMTypeOf(pointer)) == SPACE_SHARED) return load;
+
     LLVMSetMetadata(load, LLVMGetMDKindIDInContext(e->context, kind, sizeof kind - 1),
                     LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, NULL, 0)));
     return load;
@@ -102,10 +125,42 @@ Ref store_aligned(Emitter *e, Ref value, Ref pointer) {
     return store;
 }
 
-/* At the function's start, so that it is loaded once however many loops and branches ask for it. */
+Ref assemble(Emitter *e, const char *text, const char *constraints, LLVMTypeRef result, Ref *operands, uint32_t count) {
+    static const char convergent[] = "convergent";
+    LLVMTypeRef *types = ARENA_ARRAY(&e->arena, LLVMTypeRef, count);
+    for (uint32_t i = 0; i < count; i++) types[i] = LLVMTypeOf(operands[i]);
+
+    LLVMTypeRef type = LLVMFunctionType(result, types, count, false);
+    Ref code = LLVMGetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false,
+                                LLVMInlineAsmDialectATT, false);
+    Ref call = LLVMBuildCall2(e->builder, type, code, operands, count, "");
+
+    unsigned kind = LLVMGetEnumAttributeKindForName(convergent, sizeof convergent - 1);
+    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(e->context, kind, 0));
+    return call;
+}
+
+/* These are atomic within one GPU. LLVM 19 can only ask for the scope of the whole system, which takes in the host and
+ * other GPUs. */
+Ref load_relaxed(Emitter *e, LLVMTypeRef type, Ref pointer) {
+    if (type == ll_int(e, 64)) return assemble(e, "ld.relaxed.gpu.global.u64 $0, [$1];", "=l,l", type, REFS(pointer));
+    return assemble(e, "ld.relaxed.gpu.global.u32 $0, [$1];", "=r,l", type, REFS(pointer));
+}
+
+void store_relaxed(Emitter *e, Ref value, Ref pointer) {
+    if (ll_bits(value) == 64)
+        assemble(e, "st.relaxed.gpu.global.u64 [$0], $1;", "l,l", ll_void(e), REFS(pointer, value));
+    else
+        assemble(e, "st.relaxed.gpu.global.u32 [$0], $1;", "l,r", ll_void(e), REFS(pointer, value));
+}
+
+/* At the start of the step or grid, so that it is loaded once however many loops and branches ask for it. */
 static Ref load_once(GpuThread *t, uint32_t bits, size_t at) {
+    const GpuShape *shape = &t->plan->shape;
+    if (t->joined && at < gpu_results_at(shape)) return joined_parameter(t->e, t->joined, shape, bits, at);
+
     LLVMBasicBlockRef here = ll_here(t->e);
-    ll_move_to_entry(t->e);
+    LLVMPositionBuilder(t->e->builder, t->start, LLVMGetFirstInstruction(t->start));
     Ref value = load_invariant(t->e, ll_int(t->e, bits), ll_member(t->e, t->frame, at));
     ll_move_to(t->e, here);
     return value;

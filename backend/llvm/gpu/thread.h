@@ -11,30 +11,45 @@
 
 enum { SPACE_GLOBAL = 1, SPACE_SHARED = 3 };
 
+/* The one entry of a joined kernel. */
+typedef struct {
+    Ref function;
+    Ref frame;  /* the block's own, in shared memory */
+    Ref common; /* the one that the host gave */
+    Ref leads;  /* a truth: this is the first block, which alone writes what the steps put out */
+} JoinedEntry;
+
 typedef struct {
     Lowering lowering; /* first, so that a hook can get from it to the whole */
     Emitter *e;
     const GpuPlan *plan;
     const Function *kernel;
-    uint32_t lanes;
+    const JoinedEntry *joined; /* null if this step or grid is an entry of its own */
+    uint32_t lanes, threads;
     const char *name;
+    LLVMBasicBlockRef start;
     Ref frame, tid;
     Ref cid;            /* of the item that is being lowered */
     bool warp_is_whole; /* all its rows come to the operation that is being lowered */
     Ref exchange;       /* shared memory for rows of two warps */
 } GpuThread;
 
-/* Starts the entry KERNEL_`role``number`. */
-void thread_start(GpuThread *t, Emitter *e, const GpuPlan *plan, const char *role, uint32_t number, uint32_t threads,
-                  LoweringHook *hook);
+/* Adds an entry, and moves to its first block. */
+Ref entry_start(Emitter *e, const char *name, LLVMTypeRef *parameters, uint32_t count, uint32_t threads);
+/* Starts KERNEL_`role``number`: as an entry, or where the builder is in a joined one. */
+void thread_start(GpuThread *t, Emitter *e, const GpuPlan *plan, const JoinedEntry *joined, const char *role,
+                  uint32_t number, uint32_t threads, LoweringHook *hook);
 /* Asks ptxas to use so few registers that this many blocks fit on one multiprocessor. */
 void thread_share_multiprocessor(GpuThread *t, uint32_t blocks);
 /* A register such as "ctaid.x". */
-Ref thread_special(GpuThread *t, const char *name);
+Ref thread_special(Emitter *e, const char *name);
+Ref shared_words(Emitter *e, const char *name, uint64_t words);
+/* The same, named after the step or grid. */
 Ref thread_shared(GpuThread *t, const char *name, uint64_t words);
 /* A table in global memory, which all entries of the kernel share. `role` and `number` name it. */
 Ref thread_constants(GpuThread *t, const char *role, uint32_t number, const Word *words, uint32_t count);
-void thread_barrier(GpuThread *t);
+void thread_barrier(Emitter *e);
+void thread_return_if(Emitter *e, Ref truth);
 /* Ends the thread if an earlier step found too little room for a scan. The host then runs the kernel again. */
 void thread_return_if_aborted(GpuThread *t);
 
@@ -51,8 +66,13 @@ Detour ll_when(Emitter *e, Ref truth);
 Ref load_aligned(Emitter *e, LLVMTypeRef type, Ref pointer);
 Ref load_invariant(Emitter *e, LLVMTypeRef type, Ref pointer);
 Ref store_aligned(Emitter *e, Ref value, Ref pointer);
+/* Atomic accesses to global memory, of 32 or 64 bits, which order nothing else. */
+Ref load_relaxed(Emitter *e, LLVMTypeRef type, Ref pointer);
+void store_relaxed(Emitter *e, Ref value, Ref pointer);
+/* Inline assembly that LLVM must leave where it is. */
+Ref assemble(Emitter *e, const char *text, const char *constraints, LLVMTypeRef result, Ref *operands, uint32_t count);
 
-/* 64 bits of the frame that an earlier launch or the host wrote. */
+/* 64 bits of the frame that an earlier step or grid wrote, or the host. */
 Ref frame_long(GpuThread *t, size_t at);
 Ref port_length(GpuThread *t, uint32_t stream);
 /* The address of a record; `position` has 64 bits. */
@@ -93,8 +113,13 @@ Ref row_ballot(GpuThread *t, Ref truth);
 /* Lowers `comm`, `any`, `count`, `reduce` and `scan`, and returns false for anything else. */
 bool row_lower(GpuThread *t, Value value);
 
-/* steps.c and grid.c: every entry of the kernel. */
-void steps_emit(Emitter *e, const GpuPlan *plan);
-void grid_emit(Emitter *e, const GpuPlan *plan, const GpuSegment *segment);
+/* steps.c and grid.c: all the steps and grids of the kernel. `joined` may be null. */
+void steps_emit(Emitter *e, const GpuPlan *plan, const JoinedEntry *joined);
+void grid_emit(Emitter *e, const GpuPlan *plan, const JoinedEntry *joined, const GpuSegment *segment);
+
+/* joined.c */
+void joined_emit(Emitter *e, const GpuPlan *plan);
+/* What the host would have put at this place of the frame, of 32 or 64 bits. */
+Ref joined_parameter(Emitter *e, const JoinedEntry *joined, const GpuShape *shape, uint32_t bits, size_t at);
 
 #endif

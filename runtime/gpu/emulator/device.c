@@ -10,9 +10,9 @@ enum { MULTIPROCESSORS = 5, JUNK = 0xa5 };
 bool emulator_fail(Emulator *emulator, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    emulator->device.error = arena_vformat(&emulator->device.arena, format, arguments);
+    vsnprintf(emulator->device.error, GPU_TEXT_SIZE, format, arguments);
     va_end(arguments);
-    return false;
+    return gpu_set_failure(&emulator->device, RUN_CUDA);
 }
 
 unsigned char *emulator_memory(const Emulator *emulator, GpuAddress address, size_t size) {
@@ -25,7 +25,7 @@ unsigned char *emulator_memory(const Emulator *emulator, GpuAddress address, siz
 
 /* The list of released allocations keeps room for them all, so that releasing one never needs memory. */
 static void add_allocation(Emulator *emulator) {
-    Arena *arena = &emulator->device.arena;
+    Arena *arena = &emulator->arena;
     uint32_t count = emulator->allocations.count;
     if (emulator->released.capacity <= count) {
         emulator->released.items = ARENA_ARRAY(arena, uint32_t, 2 * count + 1);
@@ -57,7 +57,7 @@ static void release(GpuDevice *device, GpuAddress address) {
     free(emulator->allocations.items[index].bytes);
     free(emulator->allocations.items[index].uses);
     emulator->allocations.items[index] = (EmulatedAllocation){0};
-    LIST_PUSH(&device->arena, emulator->released, index);
+    LIST_PUSH(&emulator->arena, emulator->released, index);
 }
 
 static void *reach(GpuDevice *device, GpuAddress address, size_t size) {
@@ -119,7 +119,7 @@ static void close_device(GpuDevice *device) {
     Emulator *emulator = (Emulator *)device;
     race_forget(emulator);
     for (uint32_t i = 0; i < emulator->allocations.count; i++) free(emulator->allocations.items[i].bytes);
-    arena_free(&device->arena);
+    arena_free(&emulator->arena);
     free(device);
 }
 

@@ -52,6 +52,7 @@
     X(ATOM, "atom", 3)                                                                                                 \
     X(BRA, "bra", 1)                                                                                                   \
     X(NANOSLEEP, "nanosleep", 1)                                                                                       \
+    X(MEMBAR, "membar", 0)                                                                                             \
     X(RET, "ret", 0)                                                                                                   \
     X(SHFL, "shfl", 5)                                                                                                 \
     X(VOTE, "vote", 3)                                                                                                 \
@@ -143,6 +144,7 @@ typedef struct {
 
 typedef struct {
     GpuDevice device;
+    Arena arena;
     LIST(EmulatedAllocation) allocations;
     IndexList released;
     uint32_t random;

@@ -180,6 +180,7 @@ uint64_t ptx_evaluate(PtxOp op, const PtxInstr *instr, uint64_t a, uint64_t b, u
     case PTX_ATOM:
     case PTX_BRA:
     case PTX_NANOSLEEP:
+    case PTX_MEMBAR:
     case PTX_RET:
     case PTX_SHFL:
     case PTX_VOTE:

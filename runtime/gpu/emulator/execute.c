@@ -204,7 +204,7 @@ static void run_thread(EmulatedLaunch *m, EmulatedBlock *block, uint32_t index) 
             set_result(thread, instr, 1, whole >> instr->type.bits / 2);
         } else if (instr->op <= PTX_ATOM) {
             if (!access_memory(m, block, thread, instr) || instr->form & FORM_RELAXED) return;
-        } else if (instr->op != PTX_NANOSLEEP) {
+        } else if (instr->op != PTX_NANOSLEEP && instr->op != PTX_MEMBAR) {
             break;
         }
     }

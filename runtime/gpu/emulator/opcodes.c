@@ -74,6 +74,7 @@ static const PtxModifier forms[] = {
     {"r", 0},
     {"wrap", 0},
     {"gpu", 0},
+    {"gl", 0},
     {"uni", 0},
     {"sync", 0},
     {"idx", 0},
@@ -156,8 +157,8 @@ bool ptx_read_opcode(const char *word, PtxInstr *instr) {
     }
 
     bool has_type = instr->type.bits && (op == PTX_CVT) == (instr->source.bits != 0);
-    return (has_type || op == PTX_BRA || op == PTX_RET || op == PTX_BAR || op == PTX_BARRIER) && is_exact(instr) &&
-           has_valid_carry(instr);
+    bool needs_none = op == PTX_BRA || op == PTX_RET || op == PTX_BAR || op == PTX_BARRIER || op == PTX_MEMBAR;
+    return (has_type || needs_none) && is_exact(instr) && has_valid_carry(instr);
 }
 
 uint32_t ptx_operand_count(const PtxInstr *instr) {
