@@ -24,7 +24,8 @@ static size_t bytes_of(const Param *param, const StreamcBuffer *buffer) {
     return records_of(param, buffer) * param->type->bytes;
 }
 
-static bool check_buffer(const Param *param, const StreamcBuffer *buffer, bool takes_files, StreamcFailure *failure) {
+static inline bool check_buffer(const Param *param, const StreamcBuffer *buffer, bool takes_files,
+                                StreamcFailure *failure) {
     bool is_stream = param->kind == PARAM_INPUT || param->kind == PARAM_OUTPUT;
     if (buffer->file && !(is_stream && takes_files))
         return failure_of_call(failure, "'%s' has a file, which only a stream of a native run can take", param->name);
@@ -65,8 +66,9 @@ bool buffers_check(const Signature *signature, const StreamcBuffer *buffers, boo
 }
 
 /* Engines count on a pointer even to no records. */
-void buffers_lend(const Signature *signature, const StreamcBuffer *buffers, Binding *bindings, NativeRoute *routes) {
+bool buffers_lend(const Signature *signature, const StreamcBuffer *buffers, Binding *bindings, NativeRoute *routes) {
     static const Bits no_records;
+    bool has_rooms = false;
     for (uint32_t i = 0; i < signature->params.count; i++) {
         const Param *param = &signature->params.items[i];
         size_t bytes = bytes_of(param, &buffers[i]);
@@ -77,7 +79,9 @@ void buffers_lend(const Signature *signature, const StreamcBuffer *buffers, Bind
             bindings[i] = (Binding){bytes, bytes ? buffers[i].data : (void *)&no_records};
         else if (param->kind == PARAM_OUTPUT && !buffers[i].file)
             routes[i] = (NativeRoute){.room = buffers[i].data, .capacity = bytes};
+        has_rooms |= routes[i].room != NULL;
     }
+    return has_rooms;
 }
 
 void buffers_spare_inputs(const Signature *signature, const StreamcBuffer *buffers, const NativeCode *code,
@@ -111,19 +115,19 @@ void buffers_give_lengths(const Signature *signature, const Binding *bindings, S
 
 /* A binding that has a size but no data was written in place. */
 void buffers_deliver(const Signature *signature, Binding *bindings, StreamcBuffer *buffers) {
-    buffers_give_lengths(signature, bindings, buffers);
-
     for (uint32_t i = 0; i < signature->params.count; i++) {
         const Param *param = &signature->params.items[i];
         StreamcBuffer *buffer = &buffers[i];
         if (!param_is_written(param) || buffer->file) continue;
 
+        buffer->length = bindings[i].bytes / param->type->bytes;
         if (!buffer->data) {
             buffer->data = bindings[i].data;
             buffer->capacity = buffer->length;
-            bindings[i].data = NULL;
         } else if (bindings[i].data) {
             memcpy(buffer->data, bindings[i].data, MIN(bindings[i].bytes, bytes_of(param, buffer)));
+            free(bindings[i].data);
         }
+        bindings[i].data = NULL;
     }
 }

@@ -26,35 +26,36 @@ static StreamcStatus publish_failure(const NativeFailure *native, StreamcFailure
     return native->lacked_memory ? STREAMC_ERROR_MEMORY : STREAMC_ERROR_FAULT;
 }
 
-static StreamcStatus run_and_deliver(const DirectCall *call, Binding *bindings, NativeRoute *routes) {
-    const Signature *signature = call->code->signature;
-    buffers_lend(signature, call->buffers, bindings, routes);
-    if (!call->blocks) buffers_spare_inputs(signature, call->buffers, call->code->native, routes);
-
-    NativeFailure failure;
-    bool ran = call->blocks ? native_push(call->blocks, bindings, routes, call->is_last, &failure)
-                            : native_call(call->code->native, bindings, routes, &failure);
-    if (!ran) return publish_failure(&failure, call->failure);
-
-    bool fits = true;
-    for (uint32_t i = 0; fits && i < signature->params.count; i++)
-        fits = buffer_fits(&signature->params.items[i], &bindings[i], &call->buffers[i], call->failure);
-
-    /* A call can be made again, but a push has used its blocks up. */
-    if (fits || call->blocks)
-        buffers_deliver(signature, bindings, call->buffers);
-    else
-        buffers_give_lengths(signature, bindings, call->buffers);
-    return fits ? STREAMC_SUCCESS : STREAMC_ERROR_SPACE;
+static void free_outputs(const Signature *signature, const Binding *bindings) {
+    for (uint32_t i = 0; i < signature->params.count; i++)
+        if (param_is_written(&signature->params.items[i])) free(bindings[i].data);
 }
 
 static StreamcStatus call_with(const DirectCall *call, Binding *bindings, NativeRoute *routes) {
     const Signature *signature = call->code->signature;
-    StreamcStatus status = run_and_deliver(call, bindings, routes);
+    bool has_rooms = buffers_lend(signature, call->buffers, bindings, routes);
+    if (has_rooms && !call->blocks) buffers_spare_inputs(signature, call->buffers, call->code->native, routes);
 
-    for (uint32_t i = 0; i < signature->params.count; i++)
-        if (param_is_written(&signature->params.items[i]) && bindings[i].data) free(bindings[i].data);
-    return status;
+    NativeFailure failure;
+    bool ran = call->blocks ? native_push(call->blocks, bindings, routes, call->is_last, &failure)
+                            : native_call(call->code->native, bindings, routes, &failure);
+    if (!ran) {
+        free_outputs(signature, bindings);
+        return publish_failure(&failure, call->failure);
+    }
+
+    bool fits = true;
+    for (uint32_t i = 0; has_rooms && fits && i < signature->params.count; i++)
+        fits = buffer_fits(&signature->params.items[i], &bindings[i], &call->buffers[i], call->failure);
+
+    /* A call can be made again, but a push has used its blocks up. */
+    if (fits || call->blocks) {
+        buffers_deliver(signature, bindings, call->buffers);
+    } else {
+        buffers_give_lengths(signature, bindings, call->buffers);
+        free_outputs(signature, bindings);
+    }
+    return fits ? STREAMC_SUCCESS : STREAMC_ERROR_SPACE;
 }
 
 static StreamcStatus make_call(const DirectCall *call) {

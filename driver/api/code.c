@@ -9,21 +9,54 @@ typedef struct {
     const StreamcCode *made;
 } CodeRequest;
 
+static void find_length_rules(Arena *arena, const Function *kernel, LengthRule *rules) {
+    const Signature *signature = &kernel->signature;
+    const KernelSummary *summary = passes_summarize(arena, kernel);
+
+    for (uint32_t i = 0; i < signature->params.count; i++) {
+        const Param *param = &signature->params.items[i];
+        if (param->kind != PARAM_OUTPUT || !summary->streams[param->index].length.exact) continue;
+
+        LengthTerm term = summary->streams[param->index].length.terms.items[0];
+        rules[i] =
+            (LengthRule){(uint32_t)(signature_stream(signature, term.input) - signature->params.items), term.rows_out};
+    }
+}
+
+/* Saved code starts with its rules. */
+static bool restore(StreamcCompiler *compiler, CompiledEntry *entry, StreamcCodeOptions options, LengthRule *rules) {
+    size_t bytes = MIN(options.saved_size, entry->signature->params.count * sizeof *rules);
+    memcpy(rules, options.saved, bytes);
+    return pipeline_restore_native(compiler, entry, options.blocks, (const char *)options.saved + bytes,
+                                   options.saved_size - bytes);
+}
+
+static bool compile(StreamcCompiler *compiler, CompiledEntry *entry, bool blocks, LengthRule *rules) {
+    if (!pipeline_reach(compiler, entry, blocks ? STAGE_NATIVE_BLOCKS : STAGE_NATIVE)) return false;
+    if (!blocks && !entry->public.is_program) find_length_rules(&compiler->scratch, entry->made.function, rules);
+    return true;
+}
+
 static bool make_code(StreamcCompiler *compiler, void *context) {
     CodeRequest *request = context;
     StreamcCodeOptions options = request->options;
     CompiledEntry *entry = compiler_entry(compiler, request->entry);
     if (!entry) return false;
 
-    bool ok = options.saved
-                  ? pipeline_restore_native(compiler, entry, options.blocks, options.saved, options.saved_size)
-                  : pipeline_reach(compiler, entry, options.blocks ? STAGE_NATIVE_BLOCKS : STAGE_NATIVE);
-    if (!ok) return false;
-
     StreamcCode *code = options.blocks ? &entry->code_in_blocks : &entry->code;
-    const NativeCode *native = options.blocks ? entry->made.native_blocks : entry->made.native;
-    if (!code->native) *code = (StreamcCode){entry->signature, native, options.blocks};
     request->made = code;
+    if (code->native) return true;
+
+    Arena arena = {0};
+    LengthRule *rules = ARENA_ARRAY(&arena, LengthRule, entry->signature->params.count);
+    if (!(options.saved ? restore(compiler, entry, options, rules) : compile(compiler, entry, options.blocks, rules))) {
+        arena_free(&arena);
+        return false;
+    }
+
+    arena_keep(&compiler->kept, &arena);
+    const NativeCode *native = options.blocks ? entry->made.native_blocks : entry->made.native;
+    *code = (StreamcCode){entry->signature, native, options.blocks, rules};
     return true;
 }
 
@@ -36,7 +69,15 @@ StreamcStatus streamc_code(StreamcCompiler *compiler, const StreamcEntry *entry,
     return status;
 }
 
-void streamc_code_save(const StreamcCode *code, FILE *out) { native_save(code->native, out); }
+void streamc_code_save(const StreamcCode *code, FILE *out) {
+    fwrite(code->lengths, sizeof *code->lengths, code->signature->params.count, out);
+    native_save(code->native, out);
+}
+
+bool streamc_output_length(const StreamcCode *code, const StreamcBuffer *buffers, size_t param, size_t *length) {
+    LengthRule rule = param < code->signature->params.count ? code->lengths[param] : (LengthRule){0};
+    return rule.factor && !__builtin_mul_overflow(buffers[rule.input].length, rule.factor, length);
+}
 
 /* ---- The key ---- */
 

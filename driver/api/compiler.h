@@ -44,11 +44,18 @@ typedef struct {
     NativeCode **cpu_fallbacks; /* by placement; each is compiled when a run first needs it */
 } PipelineProducts;
 
+/* An output that always has `factor` records for each of an input. */
+typedef struct {
+    uint32_t input;  /* its place among the parameters */
+    uint32_t factor; /* 0 if there is no such rule */
+} LengthRule;
+
 /* What a caller holds of an entry's native code. It never changes once it has been given out. */
 struct StreamcCode {
     const Signature *signature;
     const NativeCode *native;
     bool in_blocks;
+    const LengthRule *lengths; /* by parameter */
 };
 
 /* One entry, or the whole file. */

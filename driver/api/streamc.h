@@ -263,6 +263,9 @@ StreamcStatus streamc_code(StreamcCompiler *compiler, const StreamcEntry *entry,
 StreamcStatus streamc_code_key(StreamcCompiler *compiler, const StreamcEntry *entry, bool blocks, FILE *out);
 void streamc_code_save(const StreamcCode *code, FILE *out);
 
+/* Gives the length that an output of a call will have, if that follows from the lengths of the inputs alone. */
+bool streamc_output_length(const StreamcCode *code, const StreamcBuffer *buffers, size_t param, size_t *length);
+
 /* Why a call of such code has failed. */
 typedef struct {
     char text[256];

@@ -59,10 +59,11 @@ ROOMS = {
 
     'driver/api':           ('streamc',                      'ir/* frontend sched backend/* runtime/*'),
     'driver/cli':           ('',                             'ir/support driver/api'),
+    'driver/python':        ('',                             'driver/api'),
 }
 
 # The libraries that are fenced into one folder, by the start of their headers' paths.
-FENCED = {'llvm-c/': 'backend/llvm', 'ccadical.h': 'sched/modulo'}
+FENCED = {'llvm-c/': 'backend/llvm', 'ccadical.h': 'sched/modulo', 'Python.h': 'driver/python'}
 
 LAYERS = sorted({room.split('/')[0] for room in ROOMS})
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)

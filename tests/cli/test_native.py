@@ -1,11 +1,10 @@
-"""Native code as users meet it: objects and headers in C, C++ and Python, pipes, and the report."""
+"""Native code as users meet it: objects and headers in C and C++, pipes, and the report."""
 import ctypes
 import json
 import os
 import pathlib
 import platform
 import subprocess
-import sys
 import unittest
 
 from support import CONFORMANCE, EXAMPLES, ROOT, SANITIZED, STREAMC, Case, main, pack, unpack
@@ -63,10 +62,6 @@ class Embedding(Case):
             }''')
         self.command('gcc', *STRICT, 'main.c', 'k.o', '-o', 'main')
         self.assertEqual(self.command('./main').stdout, f'0 2 37 255 {2**41 - 2} 1 9 2.5')
-
-    def test_the_example_in_python(self):
-        self.build(EMBED / 'peaks.kc', 'peaks', kinds=[('so', 'so')])
-        self.assertEqual(self.command(sys.executable, EMBED / 'main.py', './peaks.so').stdout, PEAKS)
 
     def test_a_library_needs_only_glibc_and_shows_only_entries(self):
         self.library('kernel round_down(istream<float> x, ostream<float> y) {'

@@ -15,6 +15,7 @@ typedef struct {
     Binding *bindings;
     const NativeRoute *routes;
     Word *arguments, *results;
+    bool has_input_file;
 
     /* The first stream whose file failed, or ended inside a record, and its port. */
     const Param *bad_file;
@@ -38,6 +39,7 @@ static void open_param(JitCall *call, uint32_t i) {
 
     Port *port = call->port_list[param->index] = &call->ports[param->index];
     call->outputs[param->index] = (HostStream){.record_bytes = param->type->bytes};
+    call->has_input_file |= param->kind == PARAM_INPUT && file_of(call, i);
     if (file_of(call, i))
         (param->kind == PARAM_INPUT ? port_read_file : port_write_file)(port, &call->run, file_of(call, i));
     else if (param->kind == PARAM_INPUT)
@@ -95,6 +97,7 @@ static void lay_out(JitCall *call, void *block) {
 
 static void run_between_ports(const NativeCode *code, JitCall *call, size_t block) {
     const Signature *signature = call->signature;
+    const Param *params = signature->params.items;
     for (uint32_t i = 0; i < signature->params.count; i++) open_param(call, i);
 
     if (code->blocks)
@@ -103,11 +106,11 @@ static void run_between_ports(const NativeCode *code, JitCall *call, size_t bloc
     else
         code->code(&call->run, call->arguments, call->port_list, call->results);
 
-    /* An output may still share its words with an input's buffer. */
+    /* An output may still share its words with a file's buffer. An input in memory has nothing to close. */
     for (uint32_t i = 0; i < signature->params.count; i++)
-        if (signature->params.items[i].kind != PARAM_INPUT) close_param(call, i);
-    for (uint32_t i = 0; i < signature->params.count; i++)
-        if (signature->params.items[i].kind == PARAM_INPUT) close_param(call, i);
+        if (params[i].kind == PARAM_OUTPUT || params[i].kind == PARAM_RESULT) close_param(call, i);
+    for (uint32_t i = 0; call->has_input_file && i < signature->params.count; i++)
+        if (params[i].kind == PARAM_INPUT) close_param(call, i);
 }
 
 /* An output that did not fit its room is no failure here. It is for the caller to judge, from its count. */
@@ -116,6 +119,7 @@ static RunStatus make_call(const NativeCode *code, Binding *bindings, const Nati
     call->signature = &code->entry->signature;
     call->bindings = bindings;
     call->routes = routes;
+    call->has_input_file = false;
     call->bad_file = NULL;
     run_start(&call->run, 0);
     call->run.stack_bytes = code->stack_bytes;

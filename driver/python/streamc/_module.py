@@ -1,0 +1,83 @@
+"""Loads a source, and gives its kernels and programs."""
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from . import _cache
+from ._compiler import Source, current_folder, load_source
+from ._function import Function, function_of
+from ._options import Options, Path, Scheduler, assignments, count_of
+from ._types import python_name
+
+
+class Module:
+    """The kernels and programs of a source and its imports, as attributes and by `module[name]`.
+
+    It has no other public attribute, so that any name is free for them. Iterating gives their names.
+    """
+
+    def __init__(self, source: Source, options: Options) -> None:
+        compiler = load_source(source, options)
+        with compiler.lock:
+            compiler.check()
+
+        self.__compiler = compiler
+        self.__functions = {entry[0]: function_of(compiler, index, entry) for index, entry in enumerate(compiler.entries())}
+        names = list(self.__functions)
+        for name, function in self.__functions.items():
+            vars(self).setdefault(python_name(name, names), function)
+
+    def __getitem__(self, name: str) -> Function:
+        return self.__functions[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.__functions)
+
+    def __len__(self) -> int:
+        return len(self.__functions)
+
+    def __repr__(self) -> str:
+        return f'<streamc.Module {os.fsdecode(self.__compiler.source.path)!r}: {", ".join(self)}>'
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Module, (self.__compiler.source, self.__compiler.options)
+
+    # A real one would slow the lookup of every attribute.
+    if TYPE_CHECKING:
+        def __getattr__(self, name: str) -> Function: ...
+
+
+def compile(text: str | bytes, *, name: Path = '<source>', defines: Mapping[str, object] | None = None,
+            lanes: int | None = None, cpu: str | None = None, threads: int | None = None, fast_math: bool = False,
+            flush_subnormals: bool = False, machine: Path | None = None, settings: Mapping[str, object] | None = None,
+            technology: Path | None = None, scheduler: Scheduler | None = None, cache: bool | Path = True) -> Module:
+    """As `load`, for text that is treated as if it were a file of that name."""
+    if not isinstance(text, (str, bytes)):
+        raise TypeError(f'compile() needs the text of a source, not {type(text).__name__}; load() reads a file')
+
+    options = Options(defines=assignments(defines),
+                      settings=assignments(None if lanes is None else {'lanes': lanes}),
+                      cpu=None if cpu is None else cpu.encode(),
+                      threads=count_of('threads', threads, 32),
+                      fast_math=fast_math,
+                      flush_subnormals=flush_subnormals)
+    folder = _cache.usual_folder() if cache is True else os.path.abspath(cache) if cache else None
+    source = Source(os.fsencode(name), current_folder(), text.encode() if isinstance(text, str) else text, folder)
+    return Module(source, options.on_model(machine, settings, technology, scheduler))
+
+
+def load(path: Path, *, defines: Mapping[str, object] | None = None, lanes: int | None = None, cpu: str | None = None,
+         threads: int | None = None, fast_math: bool = False, flush_subnormals: bool = False,
+         machine: Path | None = None, settings: Mapping[str, object] | None = None, technology: Path | None = None,
+         scheduler: Scheduler | None = None, cache: bool | Path = True) -> Module:
+    """Reads and checks a file. Each entry is compiled at its first call, unless the cache on disk has its code.
+
+    The options are those of the command. `cache` may be False, or a folder.
+    """
+    with open(os.fspath(path), 'rb') as file:
+        text = file.read()
+    return compile(text, name=path, defines=defines, lanes=lanes, cpu=cpu, threads=threads,
+                   fast_math=fast_math, flush_subnormals=flush_subnormals, machine=machine, settings=settings,
+                   technology=technology, scheduler=scheduler, cache=cache)

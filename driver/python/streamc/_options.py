@@ -1,0 +1,86 @@
+"""What a source is compiled with, and how Python's values are spelled for the library."""
+from __future__ import annotations
+
+import dataclasses
+import operator
+import os
+from collections.abc import Mapping
+from typing import Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from . import _native
+
+Path: TypeAlias = str | os.PathLike[str]
+Scheduler: TypeAlias = Literal['modulo', 'list', 'exact']
+Chosen = TypeVar('Chosen')
+
+SCHEDULERS = {'modulo': _native.SCHED_MODULO, 'list': _native.SCHED_LIST, 'exact': _native.SCHED_EXACT}
+
+
+def chosen(option: str, name: str, choices: Mapping[str, Chosen]) -> Chosen:
+    if name not in choices:
+        raise ValueError(f'{option} must be one of {", ".join(map(repr, choices))}, not {name!r}')
+    return choices[name]
+
+
+def count_of(option: str, given: int | None, bits: int) -> int:
+    """None is 0, which the library takes for its default."""
+    if given is None:
+        return 0
+    if not 0 < operator.index(given) < 1 << bits:
+        raise ValueError(f'{option} must be from 1 to {(1 << bits) - 1}, not {given}')
+    return operator.index(given)
+
+
+def spelled(value: object) -> str:
+    """As it would stand in a command's `NAME=VALUE`."""
+    if isinstance(value, (np.ndarray, np.generic)):
+        value = value.tolist()
+
+    if isinstance(value, bool):
+        return 'true' if value else 'false'
+    if isinstance(value, (list, tuple)):
+        return f'[{",".join(map(spelled, value))}]'
+    return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
+
+
+def assignments(values: Mapping[str, object] | None) -> tuple[bytes, ...]:
+    return tuple(os.fsencode(f'{name}={spelled(value)}') for name, value in (values or {}).items())
+
+
+def stock_name_or_path(given: Path | None) -> bytes | None:
+    """A file keeps its meaning if the process changes its folder."""
+    if given is None:
+        return None
+    name = os.fsencode(given)
+    return os.path.abspath(name) if b'/' in name or name.endswith((b'.yaml', b'.yml')) else name
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """As in a `StreamcOptions`."""
+
+    defines: tuple[bytes, ...] = ()
+    settings: tuple[bytes, ...] = ()
+    machine: bytes | None = None
+    technology: bytes | None = None
+    cpu: bytes | None = None
+    scheduler: int = _native.SCHED_MODULO
+    threads: int = 0
+    fast_math: bool = False
+    flush_subnormals: bool = False
+
+    def on_model(self, machine: Path | None, settings: Mapping[str, object] | None, technology: Path | None,
+                 scheduler: Scheduler | None) -> Options:
+        """These options with any that are given in their place. Settings are added."""
+        return dataclasses.replace(
+            self,
+            machine=stock_name_or_path(machine) or self.machine,
+            settings=self.settings + assignments(settings),
+            technology=stock_name_or_path(technology) or self.technology,
+            scheduler=chosen('scheduler', scheduler, SCHEDULERS) if scheduler else self.scheduler)
+
+    @property
+    def names_files(self) -> bool:
+        return any(name and os.path.exists(name) for name in (self.machine, self.technology))
