@@ -42,14 +42,14 @@ $(BUILD)/libinternal.a:
 	$(AR) rcsT $@ $^
 
 # Takes the name of the file, and how it links the library itself.
-INSTALL_PKG_CONFIG = sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|; s|@LIBS@|$2|; s|@PRIVATE@|$(strip $(LIBRARIES))|' \
-    packaging/streamc.pc.in | $(INSTALL_DATA) /dev/stdin "$(INSTALL_ROOT)/lib/pkgconfig/$1.pc"
+INSTALL_PKG_CONFIG = sed '$(FILL_IN); s|@LIBS@|$2|; s|@PRIVATE@|$(strip $(LIBRARIES))|' \
+    packaging/streamc.pc.in | $(INSTALL_DATA) /dev/stdin "$(INSTALL_LIB)/pkgconfig/$1.pc"
 
 install: install-library
 install-library: library
 	$(INSTALL_DATA) -t "$(INSTALL_ROOT)/include" driver/api/streamc.h
-	$(INSTALL_DATA) -t "$(INSTALL_ROOT)/lib" $(BUILD)/libstreamc.a $(BUILD)/$(SHARED_LIBRARY)
-	ln -sf $(SHARED_LIBRARY) "$(INSTALL_ROOT)/lib/libstreamc.so"
+	$(INSTALL_DATA) -t "$(INSTALL_LIB)" $(BUILD)/libstreamc.a $(BUILD)/$(SHARED_LIBRARY)
+	ln -sf $(SHARED_LIBRARY) "$(INSTALL_LIB)/libstreamc.so"
 	$(call INSTALL_PKG_CONFIG,streamc,-lstreamc)
 	$(call INSTALL_PKG_CONFIG,streamc-static,-l:libstreamc.a $(strip $(LIBRARIES)))
 

@@ -46,9 +46,9 @@ $(BUILD)/lint/examples/svm/column_sums.c.ok: $(BUILD)/include/streamc/svm.h
 install: install-svm
 install-svm: svm
 	$(INSTALL_DATA) -t "$(INSTALL_ROOT)/include/streamc" $(BUILD)/include/streamc/*.h
-	$(INSTALL_DATA) -t "$(INSTALL_ROOT)/lib" $(BUILD)/libstreamc-svm.a
-	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' runtime/svm/streamc-svm.pc.in | \
-	    $(INSTALL_DATA) /dev/stdin "$(INSTALL_ROOT)/lib/pkgconfig/streamc-svm.pc"
+	$(INSTALL_DATA) -t "$(INSTALL_LIB)" $(BUILD)/libstreamc-svm.a
+	sed '$(FILL_IN)' runtime/svm/streamc-svm.pc.in | \
+	    $(INSTALL_DATA) /dev/stdin "$(INSTALL_LIB)/pkgconfig/streamc-svm.pc"
 
 .PHONY: conformance-svm
 conformance: conformance-svm

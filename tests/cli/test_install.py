@@ -72,13 +72,14 @@ class Packages(Case):
         build = os.path.relpath(STREAMC.parent, ROOT)
         self.command('make', '-C', ROOT, f'BUILD={build}', *(f'--old-file={build}/{name}' for name in ('streamc', 'streamc.o')), *words)
 
-    def assert_works(self, prefix):
+    def assert_works(self, prefix, libdir='lib'):
         saxpy = prefix / 'share/doc/streamc/examples/saxpy.kc'
         self.assertEqual(saxpy.read_text(), (EXAMPLES / 'saxpy.kc').read_text())
         self.assertEqual(self.command(prefix / 'bin/streamc', 'run', saxpy, 'a=2', 'x=3', 'y=1').stdout, '7\n')
         self.assertTrue(os.access(saxpy.with_name('run'), os.X_OK))
-        self.assertTrue((prefix / 'lib/libstreamc.so').exists())
-        self.assertIn('-lstreamc-svm', (prefix / 'lib/pkgconfig/streamc-svm.pc').read_text())
+        self.assertTrue((prefix / libdir / 'libstreamc.so').exists())
+        self.assertIn(f'/{libdir} -lstreamc-svm', (prefix / libdir / 'pkgconfig/streamc-svm.pc').read_text())
+        self.assertIn(f'/{libdir}/libstreamc.so.0', (prefix / 'lib/cmake/streamc/streamcConfig.cmake').read_text())
         for name in 'bash-completion/completions/streamc', 'streamc/editor/kc.tmLanguage.json', 'man/man1':
             self.assertTrue((prefix / 'share' / name).exists(), name)
 
@@ -109,14 +110,20 @@ class Packages(Case):
         self.assertIn(f'{self.folder}/.local', self.read('.local/lib/pkgconfig/streamc-svm.pc'))
 
     def test_deb(self):
-        self.make('install', f'DESTDIR={self.folder}/work/debian/streamc', 'PREFIX=/usr')
+        self.make('install', f'DESTDIR={self.folder}/work/debian/streamc', 'PREFIX=/usr', 'LIBDIR=lib/multiarch')
         self.command('sh', PACKAGING / 'deb.sh', 'work', '1.2.3', '.', env={'DPKG_DEB_COMPRESSOR_TYPE': 'none'})
         package, = self.folder.glob('streamc_1.2.3_*.deb')
         depends = self.command('dpkg-deb', '--field', package, 'Depends').stdout
         for name in 'libc6', 'libpng16-16', 'libsndfile1', 'libyaml-0-2', 'binutils':
             self.assertIn(name, depends)
         self.command('dpkg-deb', '--extract', package, 'unpacked')
-        self.assert_works(self.folder / 'unpacked/usr')
+        self.assert_works(self.folder / 'unpacked/usr', 'lib/multiarch')
+
+        self.assertIn('libclang1-19', self.command('dpkg-deb', '--field', package, 'Recommends').stdout)
+        self.assertEqual(self.command('dpkg-deb', '--info', package, 'shlibs').stdout, 'libstreamc 0 streamc (>= 1.2.3)\n')
+        self.command('gzip', '-d', 'unpacked/usr/share/doc/streamc/changelog.gz')
+        done = self.command('dpkg-parsechangelog', '-l', 'unpacked/usr/share/doc/streamc/changelog', '-S', 'Version')
+        self.assertEqual((done.stdout, done.stderr), ('1.2.3\n', ''))
 
 
 if __name__ == '__main__':
