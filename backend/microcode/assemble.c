@@ -60,6 +60,17 @@ static Register scan_register(Assembler *assembler) {
     return name;
 }
 
+/* A result of 64 bits is set a word at a time, and its high word is `NAME[1]`. */
+static uint32_t scan_result_word(Scanner *scanner, const Param *result) {
+    if (!scan_take(scanner, "[")) return result->index;
+
+    Place place = scan_here(scanner);
+    uint32_t word = scan_number(scanner, "a word's number");
+    scan_expect(scanner, "]");
+    if (word < result->type->words) return result->index + word;
+    return scan_fail(scanner, place, "'%s' has no word %u", result->name, word);
+}
+
 static uint32_t scan_param_index(Assembler *assembler, bool wants_result) {
     const Signature *signature = &assembler->kernel.signature;
     Place place = scan_here(&assembler->scanner);
@@ -68,7 +79,8 @@ static uint32_t scan_param_index(Assembler *assembler, bool wants_result) {
     if (assembler->scanner.failed) return 0;
 
     const Param *param = &signature->params.items[at];
-    if (param->kind != PARAM_VALUE && (param->kind == PARAM_RESULT) == wants_result) return param->index;
+    if (wants_result && param->kind == PARAM_RESULT) return scan_result_word(&assembler->scanner, param);
+    if (!wants_result && (param->kind == PARAM_INPUT || param->kind == PARAM_OUTPUT)) return param->index;
     return scan_fail(&assembler->scanner, place, "'%s' is not a %s", param->name, what);
 }
 

@@ -66,8 +66,9 @@ static void print_field(FILE *out, const Machine *machine, const UcKernel *kerne
     case FIELD_STREAM: fprintf(out, " %s", signature_stream(&kernel->signature, op.field)->name); break;
     case FIELD_CUSTOM: fprintf(out, " %s", machine->customs[op.field].name); break;
     case FIELD_RESULT:
-        while (param->kind != PARAM_RESULT || param->index != op.field) param++;
+        while (param->kind != PARAM_RESULT || op.field - param->index >= param->type->words) param++;
         fprintf(out, " %s", param->name);
+        if (op.field != param->index) fprintf(out, "[%u]", op.field - param->index);
         break;
     case FIELD_TARGET:
         if (op.field == kernel->instructions.count)

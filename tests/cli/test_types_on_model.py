@@ -192,6 +192,12 @@ class Width(Case):
         self.write('k.asm', text.replace('bits: 64', 'bits: 32'))
         self.refused('run', 'k.asm', 'a=0.1', 'x=3', saying='needs a 64-bit cluster')
 
+    def test_a_wide_result_is_set_in_text(self):
+        self.write('r.kc', 'kernel r(int n, int64& wide, int& after) { wide = int64(n) << 33 | 5; after = n; }')
+        text = self.output('build', 'r.kc', '--emit', 'asm')
+        self.assertEqual(self.output('run', self.write('r.asm', text), 'n=3'), self.output('run', 'r.kc', 'n=3', '--on', 'interp'))
+        self.refused('run', self.write('r.asm', text.replace('wide[1]', 'wide[2]')), 'n=3', saying="'wide' has no word 2")
+
     def test_there_are_two_widths(self):
         for bits in (16, 48, 128):
             self.refused('machine', 'imagine', '--set', f'cluster.bits={bits}', saying='cluster.bits')
