@@ -20,7 +20,7 @@ $(SVM_OPS): runtime/svm/svm_ops.in ir/op.h ir/type.h
 # What the public headers and their includes declare, as string literals. Users' names in C must avoid these.
 $(SVM_NAMES): $(SVM_PUBLIC)
 	$(CC) -E -P -dD -D_GNU_SOURCE $(INCLUDES) -o $@.i runtime/svm/svm_call.h
-	grep -owE '(svm_|SVM_|STREAMC_|host_|Host|HOST_|FAULT_|RUN_|Run|ASSERT_)[A-Za-z]\w*|[a-z]\w*_t|[A-Z]\w*_(MIN|MAX|WIDTH|C)' $@.i | \
+	grep -owE '(svm_|SVM_|STREAMC_|host_|Host|HOST_|FAULT_|RUN_|GPU_|Run|ASSERT_)[A-Za-z]\w*|[a-z]\w*_t|[A-Z]\w*_(MIN|MAX|WIDTH|C)' $@.i | \
 	    sort -u | sed 's/.*/" &"/' > $@
 
 $(BUILD)/include/streamc/svm.h: $(SVM_PUBLIC)

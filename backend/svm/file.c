@@ -151,10 +151,11 @@ static void write_parameters(CWriter *writer) {
     for (uint32_t i = 0; i < signature->params.count; i++) {
         const Param *param = &signature->params.items[i];
         bool is_bool = param->type->kind == TYPE_WORD && param->type->word == WORD_BOOL;
-        c_line(writer, "{SVM_%s, %u, %u, %s}, /* %s */", kinds[param->kind], param->index,
-               c_layout_of_parameter(writer, i), is_bool ? "true" : "false", param->name);
+        c_line(writer, "{SVM_%s, %u, %u, %s, %s}, /* %s */", kinds[param->kind], param->index,
+               c_layout_of_parameter(writer, i), is_bool ? "true" : "false", param->is_table ? "true" : "false",
+               param->name);
     }
-    c_line(writer, "{SVM_VALUE, 0, 0, false},");
+    c_line(writer, "{SVM_VALUE, 0, 0, false, false},");
     c_line(writer, "};");
 }
 
@@ -224,6 +225,17 @@ static void write_entry(CWriter *writer, const CInterface *interface, const CEnt
     c_line(writer, " {");
     c_describe_call(writer, entry);
     c_line(writer, "return (int)svm_enter(&streamc_entry, streamc_given);");
+    c_line(writer, "}");
+}
+
+/* The work function by which control code of the user's own runs the kernel. */
+static void write_public_work(CWriter *writer, const CEntry *entry) {
+    c_line(writer, "\nsvm_WorkFunction SVM_WORK(%s);", entry->name);
+    c_line(writer, "svm_Error SVM_WORK(%s)(svm_Kernel *streamc_self, svm_Block *streamc_scratch, void *streamc_data) {",
+           entry->name);
+    write_description(writer);
+    c_line(writer, "(void)streamc_scratch;");
+    c_line(writer, "return svm_work(&streamc_entry, streamc_self, streamc_data);");
     c_line(writer, "}");
 }
 
@@ -306,6 +318,7 @@ bool svm_write(const Module *module, const Module *given, const CInterface *inte
     for (uint32_t i = 0; i < interface->entries.count; i++) {
         writer.function = interface->entries.items[i].function;
         write_entry(&writer, interface, &interface->entries.items[i]);
+        if (!writer.function->is_program) write_public_work(&writer, &interface->entries.items[i]);
         if (blocks[i]) c_block_functions(&writer, interface, i);
     }
     arena_free(&writer.arena);

@@ -25,6 +25,12 @@ const char *uc_operand_letters(const UcNode *call) {
     return (call->kind == NODE_SEND ? stream_ops : services)[call->number].letters;
 }
 
+const UcRoutine *uc_host_routine(const UcHost *host, const char *name) {
+    for (uint32_t i = 0; i < host->routines.count; i++)
+        if (strcmp(host->routines.items[i]->name, name) == 0) return host->routines.items[i];
+    return NULL;
+}
+
 const UcRoutine *uc_program_routine(const UcProgram *program) {
     size_t prefix = strlen(UC_ENTRY_PREFIX);
     for (uint32_t i = 0; i < program->host->routines.count; i++) {

@@ -171,6 +171,9 @@ struct UcProgram {
 
 bool uc_host_parse(Arena *arena, UcHost *host, Diagnostics *diag);
 
+/* Null if there is none of that name. */
+const UcRoutine *uc_host_routine(const UcHost *host, const char *name);
+
 /* The routine that runs the program, or null if the host code lacks it. */
 const UcRoutine *uc_program_routine(const UcProgram *program);
 

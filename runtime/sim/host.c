@@ -3,7 +3,6 @@
  *
  * After a fault, an expression is evaluated to the end of its statement, but has no effects.
  */
-#include <assert.h>
 #include <stdlib.h>
 
 #include "runtime/sim/processor.h"
@@ -16,13 +15,13 @@ typedef struct {
     uint64_t size;
 } HostArray;
 
-typedef struct {
+struct HostInterpreter {
     Processor *processor;
     int64_t *variables, returned, nowhere; /* `nowhere` stands in for an array's element after a fault */
     LIST(HostArray) arrays;
     IndexList deleted; /* numbers of arrays that can be used again */
     uint64_t sent;     /* instructions, so far */
-} HostInterpreter;
+};
 
 typedef enum { FLOW_ON, FLOW_BREAK, FLOW_RETURN } HostFlow;
 
@@ -300,17 +299,25 @@ static HostFlow execute(HostInterpreter *host, const UcStatement *statement) {
     return FLOW_ON;
 }
 
-bool host_run(Processor *processor) {
+bool host_start(Processor *processor) {
     const UcHost *code = processor->program->host;
-    const UcRoutine *routine = uc_program_routine(processor->program);
-    assert(routine);
-    HostInterpreter host = {.processor = processor,
-                            .variables = ARENA_ARRAY(&processor->arena, int64_t, code->variable_count)};
-    LIST_PUSH(&processor->arena, host.arrays, (HostArray){0});
+    HostInterpreter *host = processor->host = ARENA_NEW(&processor->arena, HostInterpreter);
+    host->processor = processor;
+    host->variables = ARENA_ARRAY(&processor->arena, int64_t, code->variable_count);
+    LIST_PUSH(&processor->arena, host->arrays, (HostArray){0});
 
-    execute(&host, code->start);
-    if (!processor->failed) execute(&host, routine->body);
-
-    for (uint32_t i = 0; i < host.arrays.count; i++) memory_free(host.arrays.items[i].words);
+    execute(host, code->start);
     return !processor->failed;
+}
+
+int64_t host_run_routine(Processor *processor, const UcRoutine *routine, const int64_t *operands) {
+    HostInterpreter *host = processor->host;
+    for (uint32_t i = 0; i < routine->parameter_count; i++) host->variables[routine->first_variable + i] = operands[i];
+    return execute(host, routine->body) == FLOW_RETURN ? host->returned : 0;
+}
+
+void host_stop(Processor *processor) {
+    const HostInterpreter *host = processor->host;
+    for (uint32_t i = 0; host && i < host->arrays.count; i++) memory_free(host->arrays.items[i].words);
+    processor->host = NULL;
 }

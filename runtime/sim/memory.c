@@ -37,6 +37,7 @@ static Word *segment_write(Processor *processor, HostCodePlace origin, uint64_t 
     Segment *segment = segment_find(processor, origin, number);
     if (!segment) return NULL;
 
+    if (segment->kind == SEGMENT_SHARED && end <= segment->size) return segment->words;
     if (segment->kind != SEGMENT_DATA) {
         sim_fault(processor, origin, "segment %" PRIu64 " can only be read", number);
         return NULL;

@@ -18,9 +18,10 @@
 #include "runtime/sim/dram.h"
 #include "runtime/sim/sim.h"
 
-typedef enum { SEGMENT_FREE, SEGMENT_DATA, SEGMENT_INPUT, SEGMENT_MICROCODE } SegmentKind;
+typedef enum { SEGMENT_FREE, SEGMENT_DATA, SEGMENT_INPUT, SEGMENT_MICROCODE, SEGMENT_SHARED } SegmentKind;
 
-/* A range of DRAM addresses, which grows as it is written. Only a SEGMENT_DATA can be written, and owns its words. */
+/* A range of DRAM addresses, which grows as it is written. Only a SEGMENT_DATA does that, and owns its words. A
+ * SEGMENT_SHARED can be written too, within the size that it has. */
 typedef struct {
     SegmentKind kind;
     Word *words;
@@ -63,8 +64,6 @@ typedef struct {
     uint64_t which; /* the segment, or the kernel of the arguments */
     uint64_t low, high;
 } StorageUse;
-
-typedef enum { PROGRESS_WAITING, PROGRESS_STARTED, PROGRESS_COMPLETE } EntryProgress;
 
 /* A dependence: on the instruction with this serial number in this slot, until it has got so far. */
 typedef struct {
@@ -138,7 +137,9 @@ typedef struct {
     uint64_t segment, start, words;
 } OutputRange;
 
-typedef struct {
+typedef struct HostInterpreter HostInterpreter;
+
+typedef struct Processor {
     Arena arena;
     const UcFile *file;
     const Machine *machine;
@@ -147,6 +148,8 @@ typedef struct {
     SimOptions options;
     Diagnostics *diag;
     bool failed;
+    SimFault fault;
+    HostInterpreter *host;
     SimStats stats;
     SiteTraffic *traffic, *stream_traffic; /* by site */
 
@@ -187,8 +190,10 @@ bool sim_program_fault(Processor *processor, HostCodePlace origin, HostFault fau
 /* Called as time passes: shows progress, and faults if the cycle is past the limit of the run. */
 bool sim_reach(Processor *processor, uint64_t cycle);
 
-/* host.c: runs the program's routine. */
-bool host_run(Processor *processor);
+/* host.c. Starting gives the outermost variables their values, and stopping frees the arrays. */
+bool host_start(Processor *processor);
+int64_t host_run_routine(Processor *processor, const UcRoutine *routine, const int64_t *operands);
+void host_stop(Processor *processor);
 
 /* scoreboard.c */
 /* Makes the next instruction that is sent wait for the one in `slot`. */

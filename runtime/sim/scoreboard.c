@@ -103,8 +103,10 @@ static bool start_ready(Processor *processor) {
         hold_resource(processor, entry, true);
 
         const StreamOpBehaviour *behaviour = &behaviours[entry->op];
-        if (!hazards_check_stalled(processor, entry) || (behaviour->start && !behaviour->start(processor, entry)))
+        if (!hazards_check_stalled(processor, entry) || (behaviour->start && !behaviour->start(processor, entry))) {
+            processor->fault.serial = entry->serial;
             return false;
+        }
     }
     return true;
 }
@@ -181,6 +183,21 @@ static bool advance(Processor *processor, uint64_t cycle, const ScoreboardEntry 
 bool scoreboard_drain(Processor *processor) {
     while (processor->in_flight.count)
         if (!advance(processor, 0, &processor->slots[processor->in_flight.items[0]])) return false;
+    return true;
+}
+
+bool sim_read_progress(SimSession *session, uint64_t serial, bool waits, EntryProgress *progress) {
+    static const ScoreboardEntry gone = {.progress = PROGRESS_COMPLETE};
+    const ScoreboardEntry *entry = &gone;
+    for (uint32_t i = 0; i < session->in_flight.count; i++)
+        if (session->slots[session->in_flight.items[i]].serial == serial)
+            entry = &session->slots[session->in_flight.items[i]];
+
+    if (session->failed || !advance(session, session->host_free, waits ? entry : &gone)) return false;
+
+    /* Even on a host with no interval, a loop that polls lets time pass. */
+    session->host_free = session->now + MAX(session->machine->controller.host_interval, 1);
+    *progress = entry->progress;
     return true;
 }
 

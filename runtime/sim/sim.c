@@ -1,4 +1,5 @@
-/* A whole run: sets the processor up, lets the host run the program, and collects the outputs and the counts. */
+/* A whole run: sets the processor up, lets the host run the program, and collects the outputs and the counts. In a
+ * session, the caller takes the program's place. */
 #include <assert.h>
 #include <stdlib.h>
 #include <time.h>
@@ -37,6 +38,7 @@ bool sim_fault(Processor *processor, HostCodePlace origin, const char *format, .
 bool sim_program_fault(Processor *processor, HostCodePlace origin, HostFault fault) {
     char text[HOST_FAULT_TEXT_SIZE];
     host_fault_text(&fault, text);
+    processor->fault.is_bad_index = fault.kind == FAULT_INDEX;
     return sim_fault(processor, (HostCodePlace){.site = origin.site}, "%s", text);
 }
 
@@ -56,7 +58,7 @@ bool sim_reach(Processor *processor, uint64_t cycle) {
     uint64_t limit = processor->options.max_cycles;
     if (!limit || cycle <= limit) return true;
 
-    if (!processor->failed) processor->stats.is_over_limit = true;
+    if (!processor->failed) processor->fault.is_over_limit = true;
     return sim_fault(processor, (HostCodePlace){.site = processor->origin.site},
                      "stopped after %" PRIu64 " cycle%s, the limit that --max-cycles set", COUNTED(limit));
 }
@@ -234,7 +236,11 @@ static void collect_stats(Arena *arena, const Processor *processor, SimStats *st
 }
 
 static bool run_program(Processor *processor) {
-    if (!host_run(processor) || !scoreboard_drain(processor)) return false;
+    const UcRoutine *routine = uc_program_routine(processor->program);
+    assert(routine);
+    if (host_start(processor)) host_run_routine(processor, routine, NULL);
+    host_stop(processor);
+    if (processor->failed || !scoreboard_drain(processor)) return false;
 
     if (!processor->clusters.stalled) return true;
     const Signature *kernel = kernel_signature(processor, processor->clusters.kernel);
@@ -287,10 +293,52 @@ bool sim_run(Arena *arena, const UcFile *file, const char *entry, Binding *bindi
     if (processor.shown_seconds > 0) fputs("\r\033[K", options.progress);
     if (ok && options.listing && !processor.has_listed) explain_empty_listing(&processor);
     if (ok) collect_stats(arena, &processor, stats);
-    stats->is_over_limit = processor.stats.is_over_limit;
+    stats->is_over_limit = processor.fault.is_over_limit;
 
     cleanup_pop(&freeing);
     free_segments(&processor);
     arena_free(&processor.arena);
     return ok;
 }
+
+/* Sessions */
+
+bool sim_open(SimSession **session, const UcFile *file, SimOptions options, Diagnostics *diag) {
+    Processor *processor = *session = memory_allocate(sizeof *processor);
+    *processor = (Processor){
+        .file = file, .machine = file->machine, .program = file->programs.items[0], .options = options, .diag = diag};
+
+    set_up(processor);
+    trace_begin(processor);
+    return host_start(processor);
+}
+
+void sim_close(SimSession *session) {
+    if (!session) return;
+
+    trace_end(session);
+    host_stop(session);
+    free_segments(session);
+    arena_free(&session->arena);
+    memory_free(session);
+}
+
+uint32_t sim_share_memory(SimSession *session, Word *words, uint64_t size) {
+    return segment_add(session, (Segment){.kind = SEGMENT_SHARED, .words = words, .size = size});
+}
+
+int64_t sim_call(SimSession *session, const UcRoutine *routine, const int64_t *operands) {
+    return session->failed ? 0 : host_run_routine(session, routine, operands);
+}
+
+uint64_t sim_instructions_sent(const SimSession *session) { return session->stats.stream_instructions; }
+
+uint64_t sim_cycle(const SimSession *session) { return session->now; }
+
+bool sim_take_stats(Arena *arena, SimSession *session, SimStats *stats) {
+    if (session->failed || !scoreboard_drain(session)) return false;
+    collect_stats(arena, session, stats);
+    return true;
+}
+
+SimFault sim_fault_of(const SimSession *session) { return session->fault; }

@@ -107,6 +107,42 @@ const Signature *sim_find_entry(const UcFile *file, const char *name);
 bool sim_run(Arena *arena, const UcFile *file, const char *entry, Binding *bindings, SimOptions options,
              SimStats *stats, Diagnostics *diag);
 
+/* A run that C code drives, by calling routines of the host code one at a time. A fault is in its diagnostics, and
+ * nothing runs after it. */
+typedef struct Processor SimSession;
+
+/* Gives the outermost variables of the file's host code their values. The session must be closed even if that fails,
+ * or memory runs out. */
+bool sim_open(SimSession **session, const UcFile *file, SimOptions options, Diagnostics *diag);
+void sim_close(SimSession *session);
+
+/* Makes the caller's words a segment of DRAM, of a fixed size, and gives its number. */
+uint32_t sim_share_memory(SimSession *session, Word *words, uint64_t size);
+
+/* Gives what the routine returns. */
+int64_t sim_call(SimSession *session, const UcRoutine *routine, const int64_t *operands);
+
+/* Stream instructions have serial numbers from 1. This is the latest. */
+uint64_t sim_instructions_sent(const SimSession *session);
+uint64_t sim_cycle(const SimSession *session);
+
+typedef enum { PROGRESS_WAITING, PROGRESS_STARTED, PROGRESS_COMPLETE } EntryProgress;
+
+/* The host reads from the scoreboard how far an instruction has got, which costs what any word does. It may first wait
+ * until that is complete. */
+bool sim_read_progress(SimSession *session, uint64_t serial, bool waits, EntryProgress *progress);
+
+/* Runs all that has been sent, and gives the counts so far. */
+bool sim_take_stats(Arena *arena, SimSession *session, SimStats *stats);
+
+/* What a session's diagnostics do not say of its fault. */
+typedef struct {
+    uint64_t serial; /* of the instruction that met it as it started, or 0 */
+    bool is_bad_index, is_over_limit;
+} SimFault;
+
+SimFault sim_fault_of(const SimSession *session);
+
 /* Where the time went, the words moved at each level, and each part's area and energy. */
 void sim_print_breakdown(const SimStats *stats, const Machine *machine, const Technology *technology, FILE *out);
 

@@ -2,15 +2,6 @@
 #include "runtime/svm/state.h"
 
 typedef struct {
-    svm_Stream source, target, indices; /* those that it has */
-    svm_Block block;
-    int64_t length;
-    size_t stride, run;
-    bool set_eos;
-    void *element;
-} DmaTransfer;
-
-typedef struct {
     size_t done;      /* elements */
     size_t run_start; /* in the block */
     bool last_index;
@@ -22,7 +13,7 @@ static svm_Error pop_tagged(svm_Stream *stream, void *element, bool *ended) {
     return error ? error : svm_streamPop(stream, element);
 }
 
-static svm_Error start_run(DmaTransfer *transfer, DmaProgress *progress) {
+static svm_Error start_run(SvmTransfer *transfer, DmaProgress *progress) {
     if (!transfer->indices.state) {
         progress->run_start = progress->done / transfer->run * transfer->stride;
         return SVM_OK;
@@ -34,7 +25,7 @@ static svm_Error start_run(DmaTransfer *transfer, DmaProgress *progress) {
     return !error && index < 0 ? SVM_RANGE : error;
 }
 
-static bool is_last(const DmaTransfer *transfer, const DmaProgress *progress, bool source_ended) {
+static bool is_last(const SvmTransfer *transfer, const DmaProgress *progress, bool source_ended) {
     size_t next = progress->done + 1;
     bool ends_run = next % transfer->run == 0;
 
@@ -49,15 +40,19 @@ static bool is_last(const DmaTransfer *transfer, const DmaProgress *progress, bo
     return offset >= transfer->block.state->capacity - progress->run_start;
 }
 
-static svm_Error deliver(DmaTransfer *transfer, size_t place, bool last) {
+static svm_Error deliver(SvmTransfer *transfer, size_t place, bool last) {
     if (!transfer->target.state) return svm_blockWrite(&transfer->block, place, transfer->element);
     return (last && transfer->set_eos ? svm_streamPushWithEOS : svm_streamPush)(&transfer->target, transfer->element);
 }
 
-static svm_Error run_transfer(svm_Kernel *self, svm_Block *scratch, void *data) {
+svm_Error svm_run_transfer(svm_Kernel *self, svm_Block *scratch, void *data) {
     (void)self;
     (void)scratch;
-    DmaTransfer *transfer = data;
+    SvmTransfer *transfer = data;
+    if (transfer->length == SVM_HELD)
+        transfer->length =
+            (int64_t)svm_held(transfer->indices.state ? transfer->indices.state : transfer->source.state);
+
     DmaProgress progress = {0};
     for (bool last = transfer->length == 0; !last; progress.done++) {
         svm_Error error = progress.done % transfer->run ? SVM_OK : start_run(transfer, &progress);
@@ -88,32 +83,32 @@ static bool holds(const SvmBlock *block, const svm_Processor *proc, size_t eleme
 
 /* `from` and `to` are the rings or blocks at its two ends. */
 static svm_Error init_transfer(svm_Kernel *k, svm_Processor *proc, const SvmBlock *from, const SvmBlock *to,
-                               DmaTransfer transfer) {
+                               SvmTransfer transfer) {
     if (!proc || !from || !holds(from, proc, from->element_size) || !holds(to, proc, from->element_size) ||
-        transfer.length < SVM_TO_END || transfer.run == 0)
+        transfer.length < SVM_HELD || transfer.run == 0)
         return SVM_INVALID;
     if (transfer.target.state && transfer.target.state->flags & SVM_STREAM_READ_ONLY) return SVM_INVALID;
 
     transfer.element = svm_allocate(proc->machine, 1, from->element_size);
-    DmaTransfer *kept = transfer.element ? svm_allocate(proc->machine, 1, sizeof *kept) : NULL;
+    SvmTransfer *kept = transfer.element ? svm_allocate(proc->machine, 1, sizeof *kept) : NULL;
     if (!kept) return SVM_MEMORY;
     *kept = transfer;
 
-    svm_Error error = svm_kernelInit(k, proc, NULL, kept, sizeof *kept, run_transfer);
+    svm_Error error = svm_kernelInit(k, proc, NULL, kept, sizeof *kept, svm_run_transfer);
     return error ? error : svm_kernelSetName(k, "DMA");
 }
 
 svm_Error svm_moveInit(svm_Kernel *m, svm_Processor *proc, svm_Stream *src, svm_Stream *dst, int64_t length,
                        bool setEOS) {
-    DmaTransfer t = {.source = stream_of(src), .target = stream_of(dst), .length = length, .run = 1, .set_eos = setEOS};
+    SvmTransfer t = {.source = stream_of(src), .target = stream_of(dst), .length = length, .run = 1, .set_eos = setEOS};
     return init_transfer(m, proc, ring_of(t.source), ring_of(t.target), t);
 }
 
 svm_Error svm_stridedGatherInit(svm_Kernel *g, svm_Processor *proc, svm_Block *block, svm_Stream *dst, int64_t length,
                                 size_t stride, size_t elementsPerStride, bool setEOS) {
-    if (stride == 0) return SVM_INVALID;
+    if (stride == 0 || length == SVM_HELD) return SVM_INVALID;
 
-    DmaTransfer t = {.target = stream_of(dst),
+    SvmTransfer t = {.target = stream_of(dst),
                      .block = block_of(block),
                      .length = length,
                      .stride = stride,
@@ -126,7 +121,7 @@ svm_Error svm_stridedScatterInit(svm_Kernel *s, svm_Processor *proc, svm_Stream 
                                  size_t stride, size_t elementsPerStride) {
     if (stride == 0) return SVM_INVALID;
 
-    DmaTransfer t = {.source = stream_of(src),
+    SvmTransfer t = {.source = stream_of(src),
                      .block = block_of(block),
                      .length = length,
                      .stride = stride,
@@ -136,7 +131,7 @@ svm_Error svm_stridedScatterInit(svm_Kernel *s, svm_Processor *proc, svm_Stream 
 
 svm_Error svm_indexedGatherInit(svm_Kernel *g, svm_Processor *proc, svm_Block *block, svm_Stream *indices,
                                 svm_Stream *dst, int64_t length, size_t elementsPerIndex, bool setEOS) {
-    DmaTransfer t = {.target = stream_of(dst),
+    SvmTransfer t = {.target = stream_of(dst),
                      .indices = stream_of(indices),
                      .block = block_of(block),
                      .length = length,
@@ -148,7 +143,7 @@ svm_Error svm_indexedGatherInit(svm_Kernel *g, svm_Processor *proc, svm_Block *b
 
 svm_Error svm_indexedScatterInit(svm_Kernel *s, svm_Processor *proc, svm_Stream *src, svm_Stream *indices,
                                  svm_Block *block, int64_t length, size_t elementsPerIndex) {
-    DmaTransfer t = {.source = stream_of(src),
+    SvmTransfer t = {.source = stream_of(src),
                      .indices = stream_of(indices),
                      .block = block_of(block),
                      .length = length,

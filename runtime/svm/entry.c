@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "runtime/svm/svm_call.h"
+#include "runtime/svm/values.h"
 
 enum { CONTROL_STACK_BYTES = 64 << 20 };
 
@@ -24,33 +24,9 @@ typedef struct {
     RunStatus status;
 } SvmEntryCall;
 
-static void take_value(const svm_Entry *entry, const svm_Parameter *parameter, const svm_Given *given,
-                       uint32_t *arguments) {
-    if (parameter->is_bool)
-        arguments[parameter->index] = *(const bool *)given->data;
-    else
-        svm_unpack(&entry->layouts[parameter->layout], given->data, arguments + parameter->index);
-}
-
-static void settle_truths(const svm_Entry *entry, uint32_t *arguments) {
-    for (size_t i = 0; i < entry->truth_count; i++) arguments[entry->truths[i]] = arguments[entry->truths[i]] != 0;
-}
-
-static size_t result_bytes(const svm_Entry *entry, const svm_Parameter *parameter) {
-    return parameter->is_bool ? sizeof(bool) : entry->layouts[parameter->layout].bytes;
-}
-
-static void give_result(const svm_Entry *entry, const svm_Parameter *parameter, const svm_Given *given,
-                        const uint32_t *results) {
-    if (parameter->is_bool)
-        *(bool *)given->data = results[parameter->index];
-    else
-        svm_pack(&entry->layouts[parameter->layout], &results[parameter->index], (void *)given->data);
-}
-
 static void take_parameter(SvmEntryCall *call, const svm_Parameter *parameter, const svm_Given *given) {
     switch (parameter->kind) {
-    case SVM_VALUE: take_value(call->entry, parameter, given, call->arguments); break;
+    case SVM_VALUE: value_take(call->entry, parameter, given->data, call->arguments); break;
     case SVM_INPUT:
         call->streams[parameter->index].bytes = (uint8_t *)given->data;
         call->streams[parameter->index].length = given->records;
@@ -61,7 +37,7 @@ static void take_parameter(SvmEntryCall *call, const svm_Parameter *parameter, c
         call->numbers[call->number_count++] = (HostExtent){given->length, sizeof *given->length};
         break;
     case SVM_RESULT:
-        call->numbers[call->number_count++] = (HostExtent){given->data, result_bytes(call->entry, parameter)};
+        call->numbers[call->number_count++] = (HostExtent){given->data, value_bytes(call->entry, parameter)};
         break;
     }
 }
@@ -71,7 +47,7 @@ static void give_number(const SvmEntryCall *call, const svm_Parameter *parameter
     if (parameter->kind == SVM_OUTPUT)
         *given->length = delivered ? call->streams[parameter->index].length : 0;
     else if (parameter->kind == SVM_RESULT)
-        give_result(call->entry, parameter, given, call->results);
+        value_give(call->entry, parameter, call->results, (void *)given->data);
 }
 
 static RunStatus run_code(SvmEntryCall *call) {
@@ -97,7 +73,7 @@ static void *run_entry(void *context) {
         call->ports[i] = &call->streams[i];
     }
     for (size_t i = 0; i < entry->parameter_count; i++) take_parameter(call, &entry->parameters[i], &call->given[i]);
-    settle_truths(entry, call->arguments);
+    values_settle_truths(entry, call->arguments);
 
     call->status = run_code(call);
     if (call->status == RUN_OK)
@@ -155,13 +131,13 @@ RunStatus svm_push(const svm_Entry *entry, HostBlocks *blocks, const svm_Given *
         const svm_Parameter *parameter = &entry->parameters[i];
         void *data = (void *)given[i].data;
         if (parameter->kind == SVM_VALUE)
-            take_value(entry, parameter, &given[i], call->arguments);
+            value_take(entry, parameter, data, call->arguments);
         else if (parameter->kind == SVM_RESULT)
-            call->buffers[next_place++] = (HostBlockBuffer){data, result_bytes(entry, parameter), NULL};
+            call->buffers[next_place++] = (HostBlockBuffer){data, value_bytes(entry, parameter), NULL};
         else
             call->buffers[parameter->index] = (HostBlockBuffer){data, given[i].records, given[i].length};
     }
-    settle_truths(entry, call->arguments);
+    values_settle_truths(entry, call->arguments);
 
     fenv_t callers;
     fegetenv(&callers);
@@ -171,6 +147,6 @@ RunStatus svm_push(const svm_Entry *entry, HostBlocks *blocks, const svm_Given *
 
     for (size_t i = 0; i < entry->parameter_count && is_last && status <= RUN_FULL; i++)
         if (entry->parameters[i].kind == SVM_RESULT)
-            give_result(entry, &entry->parameters[i], &given[i], call->results);
+            value_give(entry, &entry->parameters[i], call->results, (void *)given[i].data);
     return status;
 }

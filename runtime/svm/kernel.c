@@ -8,6 +8,9 @@ enum { STACK_BYTES = 64 << 20 };
 
 static svm_Machine *machine_of(const SvmKernel *kernel) { return kernel->processor->machine; }
 
+/* Null on threads, and if the handle is no good. */
+static const SvmDevice *device_of(const svm_Kernel *k) { return k && k->state ? machine_of(k->state)->device : NULL; }
+
 /* Null if the handle is no good; otherwise its machine is now locked, until `unlocked`. */
 static SvmKernel *locked(const svm_Kernel *k) {
     if (!k || !k->state) return NULL;
@@ -176,6 +179,12 @@ svm_Error svm_kernelInit(svm_Kernel *k, svm_Processor *proc, svm_Block *scratch,
     *k->state = (SvmKernel){.processor = proc, .data = data, .own_data = own_data, .data_size = dataSize, .work = work};
     if (scratch) k->state->scratch = *scratch;
 
+    svm_Error error = device_of(k) ? device_of(k)->init_kernel(k->state) : SVM_OK;
+    if (error) {
+        k->state = NULL;
+        return error;
+    }
+
     SvmKernel *kernel = locked(k);
     kernel->number = ++proc->machine->kernels_made;
     return unlocked(kernel, SVM_OK);
@@ -203,6 +212,8 @@ svm_Error svm_kernelAddDependence(svm_Kernel *k, svm_Kernel *on) {
 }
 
 svm_Error svm_kernelReady(svm_Kernel *k) {
+    if (device_of(k)) return device_of(k)->ready(k->state);
+
     SvmKernel *kernel = locked(k);
     if (!kernel) return SVM_INVALID;
     svm_Error error = is_finished(kernel) ? SVM_STATE : make_thread(kernel);
@@ -211,6 +222,8 @@ svm_Error svm_kernelReady(svm_Kernel *k) {
 }
 
 svm_Error svm_kernelRun(svm_Kernel *k) {
+    if (device_of(k)) return device_of(k)->run(k->state);
+
     SvmKernel *kernel = locked(k);
     if (!kernel) return SVM_INVALID;
     bool can_run = (kernel->status == SVM_UNSTARTED || kernel->status == SVM_PAUSED) && !kernel->end_asked;
@@ -224,6 +237,8 @@ svm_Error svm_kernelRun(svm_Kernel *k) {
 }
 
 svm_Error svm_kernelPause(svm_Kernel *k) {
+    if (device_of(k)) return device_of(k)->refuse(machine_of(k->state), "a simulated machine cannot pause a kernel");
+
     SvmKernel *kernel = locked(k);
     if (!kernel) return SVM_INVALID;
     if (kernel->status != SVM_WAITING && kernel->status != SVM_RUNNING) return unlocked(kernel, SVM_STATE);
@@ -232,6 +247,8 @@ svm_Error svm_kernelPause(svm_Kernel *k) {
 }
 
 svm_Error svm_kernelEnd(svm_Kernel *k) {
+    if (device_of(k)) return device_of(k)->end(k->state);
+
     SvmKernel *kernel = locked(k);
     if (!kernel) return SVM_INVALID;
     if (kernel->status == SVM_FINISHED) return unlocked(kernel, SVM_OK);
@@ -263,11 +280,23 @@ static bool has_stopped(const void *subject) {
     return all_finished;
 }
 
+/* No kernel of a device pauses, so this waits for each in turn. */
+static svm_Error wait_on_device(svm_Kernel *const *kernels, size_t count) {
+    const SvmDevice *device = device_of(kernels[0]);
+    svm_Kernel *first_failed = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (device->wait(kernels[i]->state) && !first_failed) first_failed = kernels[i];
+
+    /* Asking again makes this failure the one that the machine explains. */
+    return first_failed ? device->wait(first_failed->state) : SVM_OK;
+}
+
 svm_Error svm_kernelWaitMultiple(svm_Kernel *const *kernels, size_t count) {
     if (!kernels || count == 0) return SVM_INVALID;
     for (size_t i = 0; i < count; i++)
         if (!kernels[i] || !kernels[i]->state || machine_of(kernels[i]->state) != machine_of(kernels[0]->state))
             return SVM_INVALID;
+    if (device_of(kernels[0])) return wait_on_device(kernels, count);
 
     SvmKernel *first = locked(kernels[0]);
     KernelSet set = {kernels, count};
@@ -285,6 +314,9 @@ svm_Error svm_kernelWaitMultiple(svm_Kernel *const *kernels, size_t count) {
 svm_Error svm_kernelWait(svm_Kernel *k) { return svm_kernelWaitMultiple(&k, 1); }
 
 svm_Error svm_kernelGetStatus(svm_Kernel *k, svm_Status *status) {
+    svm_Error error = status && device_of(k) ? device_of(k)->get_status(k->state) : SVM_OK;
+    if (error) return error;
+
     SvmKernel *kernel = status ? locked(k) : NULL;
     if (!kernel) return SVM_INVALID;
     *status = kernel->status;

@@ -20,6 +20,10 @@ const char *svm_errorText(svm_Error error) {
     case SVM_ENDED: return "the kernel has been ended";
     case SVM_DEADLOCK: return "deadlock";
     case SVM_MEMORY: return "out of memory or threads";
+    case SVM_UNSUPPORTED: return "the hardware cannot do that";
+    case SVM_HAZARD: return "a missing dependence or an overlap";
+    case SVM_FILE: return "the microcode cannot be read";
+    case SVM_STOPPED: return "the simulator has stopped";
     }
     return "unknown error";
 }
@@ -46,17 +50,24 @@ svm_Memory *svm_machineAddRAM(svm_Machine *machine, void *bytes, size_t size) {
     if (!machine) return NULL;
     if (!bytes) bytes = svm_allocate(machine, size, 1);
     svm_Memory *ram = bytes ? svm_allocate(machine, 1, sizeof *ram) : NULL;
-    if (ram) *ram = (svm_Memory){machine, bytes, size};
-    return ram;
+    if (!ram) return NULL;
+
+    *ram = (svm_Memory){.machine = machine, .bytes = bytes, .size = size};
+    return machine->device && machine->device->add_ram(ram) != SVM_OK ? NULL : ram;
 }
 
 svm_Memory *svm_machineAddFIFO(svm_Machine *machine, size_t size) {
     svm_Memory *fifo = machine ? svm_allocate(machine, 1, sizeof *fifo) : NULL;
-    if (fifo) *fifo = (svm_Memory){machine, NULL, size};
+    if (fifo) *fifo = (svm_Memory){.machine = machine, .size = size, .is_fifo = true};
     return fifo;
 }
 
 svm_Processor *svm_machineAddProcessor(svm_Machine *machine, unsigned places) {
+    if (machine && machine->device) {
+        machine->device->refuse(machine, "a simulated machine has only its stream processor and its DMA engines");
+        return NULL;
+    }
+
     svm_Processor *processor = machine && places ? svm_allocate(machine, 1, sizeof *processor) : NULL;
     if (processor) *processor = (svm_Processor){machine, places};
     return processor;
@@ -71,8 +82,15 @@ const char *svm_machineDeadlock(svm_Machine *machine) {
     return text;
 }
 
+const char *svm_machineExplain(svm_Machine *machine, svm_Error error) {
+    const char *text = error == SVM_DEADLOCK ? svm_machineDeadlock(machine) : NULL;
+    if (!text && machine && machine->device) text = machine->device->explain(machine, error);
+    return text ? text : svm_errorText(error);
+}
+
 void svm_machineDestroy(svm_Machine *machine) {
     if (!machine) return;
+    if (machine->device) machine->device->destroy(machine);
 
     pthread_mutex_lock(&machine->lock);
     if (svm_calling_kernel(machine)) { /* it would wait for itself */

@@ -2,6 +2,8 @@
  *
  * One lock guards a machine, and every thread that waits does so in `svm_await`, where it says what for. So the last to
  * fall asleep can see whether anything will ever wake. Only a stream's counters are used without the lock.
+ *
+ * A machine with a *device* has no threads. Its calls check their arguments as usual, and then pass to the device.
  */
 #ifndef STREAMC_RUNTIME_SVM_STATE_H
 #define STREAMC_RUNTIME_SVM_STATE_H
@@ -17,7 +19,29 @@ typedef struct svm_KernelState SvmKernel;
 typedef struct SvmAllocation SvmAllocation;
 typedef struct SvmWaiter SvmWaiter;
 
+/* What runs a machine's kernels in place of threads. Each function stands behind the call of a like name. */
+typedef struct {
+    svm_Error (*refuse)(svm_Machine *machine, const char *why); /* gives SVM_UNSUPPORTED */
+    const char *(*explain)(svm_Machine *machine, svm_Error error);
+    void (*destroy)(svm_Machine *machine);
+
+    svm_Error (*add_ram)(svm_Memory *ram);
+    svm_Error (*init_block)(SvmBlock *block);
+    svm_Error (*init_stream)(SvmStream *stream, bool is_ended);
+    svm_Error (*check_block_access)(const SvmBlock *block, size_t index, bool writes);
+    svm_Error (*check_stream_length)(SvmStream *stream);
+
+    svm_Error (*init_kernel)(SvmKernel *kernel);
+    svm_Error (*ready)(SvmKernel *kernel);
+    svm_Error (*run)(SvmKernel *kernel);
+    svm_Error (*end)(SvmKernel *kernel);
+    svm_Error (*wait)(SvmKernel *kernel);
+    svm_Error (*get_status)(SvmKernel *kernel); /* brings its `status` up to date */
+} SvmDevice;
+
 struct svm_Machine {
+    const SvmDevice *device; /* null on threads */
+    void *on_device;         /* here and below: what the device keeps about it */
     pthread_mutex_t lock;
     pthread_cond_t thread_ended;
     SvmAllocation *allocations;
@@ -33,8 +57,10 @@ struct svm_Machine {
 
 struct svm_Memory {
     svm_Machine *machine;
-    unsigned char *bytes; /* null in a FIFO */
+    unsigned char *bytes; /* null in a FIFO, and in a memory that only a device can reach */
     size_t size;
+    bool is_fifo;
+    void *on_device;
 };
 
 struct svm_Processor {
@@ -46,6 +72,8 @@ struct svm_BlockState {
     svm_Machine *machine;
     unsigned char *bytes;
     size_t capacity, element_size;
+    const svm_Memory *memory;
+    size_t address;
 };
 
 /* The producer's or the consumer's end of a stream. */
@@ -56,14 +84,15 @@ typedef struct {
 
 struct svm_StreamState {
     SvmBlock ring;
-    bool *ends; /* the tag of each element */
+    bool *ends; /* the tag of each element; null on a device */
     size_t max_buffering;
     unsigned flags, number;
     SvmSide producer, consumer;
+    void *on_device;
 };
 
 typedef struct SvmDependence {
-    const SvmKernel *on;
+    SvmKernel *on;
     struct SvmDependence *next;
 } SvmDependence;
 
@@ -81,7 +110,31 @@ struct svm_KernelState {
     bool has_thread, has_place, pause_asked, end_asked;
     pthread_t thread;
     SvmKernel *next;
+    void *on_device;
 };
+
+/* The data of a DMA kernel, whose work function is `svm_run_transfer`. */
+typedef struct {
+    svm_Stream source, target, indices; /* those that it has */
+    svm_Block block;
+    int64_t length;
+    size_t stride, run;
+    bool set_eos;
+    void *element;
+} SvmTransfer;
+
+svm_WorkFunction svm_run_transfer;
+
+static inline size_t svm_held(const SvmStream *stream) { return stream->producer.moved - stream->consumer.moved; }
+
+/* A struct that is laid out a member at a time, as the C compiler lays out the data of a compiled kernel. */
+typedef struct {
+    size_t end, alignment;
+} SvmStruct;
+
+/* Gives the offset of the next member, whose largest scalar or pointer has `scalar_size` bytes. */
+size_t svm_add_member(SvmStruct *laid_out, size_t size, size_t scalar_size);
+size_t svm_struct_size(SvmStruct laid_out);
 
 struct SvmWaiter {
     bool (*is_over)(const void *subject);

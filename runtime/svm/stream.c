@@ -9,9 +9,10 @@
 #include "runtime/svm/state.h"
 
 static svm_Error place_block(SvmBlock *block, const svm_Memory *memory, size_t address, size_t capacity, size_t size) {
-    if (!memory || !memory->bytes || capacity == 0 || size == 0) return SVM_INVALID;
+    if (!memory || memory->is_fifo || capacity == 0 || size == 0) return SVM_INVALID;
     if (address > memory->size || capacity > (memory->size - address) / size) return SVM_RANGE;
-    *block = (SvmBlock){memory->machine, memory->bytes + address, capacity, size};
+    *block =
+        (SvmBlock){memory->machine, memory->bytes ? memory->bytes + address : NULL, capacity, size, memory, address};
     return SVM_OK;
 }
 
@@ -24,12 +25,18 @@ svm_Error svm_blockInit(svm_Block *b, svm_Memory *ram, size_t address, size_t ca
     b->state = svm_allocate(block.machine, 1, sizeof block);
     if (!b->state) return SVM_MEMORY;
     *b->state = block;
-    return SVM_OK;
+
+    if (block.machine->device) error = block.machine->device->init_block(b->state);
+    if (error) b->state = NULL;
+    return error;
 }
 
-static svm_Error check_block_access(const svm_Block *b, size_t index, const void *element) {
+static svm_Error check_block_access(const svm_Block *b, size_t index, const void *element, bool writes) {
     if (!b || !b->state || !element) return SVM_INVALID;
-    return index < b->state->capacity ? SVM_OK : SVM_RANGE;
+    if (index >= b->state->capacity) return SVM_RANGE;
+
+    const SvmDevice *device = b->state->machine->device;
+    return device ? device->check_block_access(b->state, index, writes) : SVM_OK;
 }
 
 static unsigned char *element_at(const SvmBlock *block, size_t index) {
@@ -37,13 +44,13 @@ static unsigned char *element_at(const SvmBlock *block, size_t index) {
 }
 
 svm_Error svm_blockRead(svm_Block *b, size_t index, void *element) {
-    svm_Error error = check_block_access(b, index, element);
+    svm_Error error = check_block_access(b, index, element, false);
     if (!error) memcpy(element, element_at(b->state, index), b->state->element_size);
     return error;
 }
 
 svm_Error svm_blockWrite(svm_Block *b, size_t index, const void *element) {
-    svm_Error error = check_block_access(b, index, element);
+    svm_Error error = check_block_access(b, index, element, true);
     if (!error) memcpy(element_at(b->state, index), element, b->state->element_size);
     return error;
 }
@@ -56,8 +63,8 @@ static svm_Error open_stream(svm_Stream *s, const svm_Memory *memory, size_t add
     if (error) return error;
 
     svm_Machine *machine = ring.machine;
-    bool *ends = svm_allocate(machine, capacity, sizeof *ends);
-    s->state = ends ? svm_allocate(machine, 1, sizeof *s->state) : NULL;
+    bool *ends = machine->device ? NULL : svm_allocate(machine, capacity, sizeof *ends);
+    s->state = ends || machine->device ? svm_allocate(machine, 1, sizeof *s->state) : NULL;
     if (!s->state) return SVM_MEMORY;
 
     pthread_mutex_lock(&machine->lock);
@@ -77,9 +84,13 @@ svm_Error svm_streamInitWithDataRAM(svm_Stream *s, svm_Memory *ram, size_t addre
 
     svm_Error error = open_stream(s, ram, address, capacity, elementSize, maxBuffering, flags);
     if (error) return error;
-    if (initEOS) s->state->ends[initLength - 1] = true;
     s->state->producer.moved = initLength;
-    return SVM_OK;
+
+    const SvmDevice *device = ram->machine->device;
+    if (device) error = device->init_stream(s->state, initEOS);
+    if (!device && initEOS) s->state->ends[initLength - 1] = true;
+    if (error) s->state = NULL;
+    return error;
 }
 
 svm_Error svm_streamInitRAM(svm_Stream *s, svm_Memory *ram, size_t address, size_t capacity, size_t elementSize,
@@ -88,7 +99,11 @@ svm_Error svm_streamInitRAM(svm_Stream *s, svm_Memory *ram, size_t address, size
 }
 
 svm_Error svm_streamInitFIFO(svm_Stream *s, svm_Memory *fifo, size_t elementSize, size_t maxBuffering, unsigned flags) {
-    if (!fifo || fifo->bytes || elementSize == 0) return SVM_INVALID;
+    if (!fifo || !fifo->is_fifo || elementSize == 0) return SVM_INVALID;
+    if (fifo->machine->device)
+        return fifo->machine->device->refuse(fifo->machine,
+                                             "a simulated machine has no FIFOs: put the stream in the SRF, "
+                                             "and let its consumer depend on its producer");
     if (elementSize > fifo->size) return SVM_RANGE;
     svm_Memory *ram = svm_machineAddRAM(fifo->machine, NULL, fifo->size);
     return ram ? open_stream(s, ram, 0, fifo->size / elementSize, elementSize, maxBuffering, flags) : SVM_MEMORY;
@@ -101,7 +116,7 @@ typedef struct {
 } SvmNeed;
 
 static size_t available(const SvmStream *stream, const SvmSide *side) {
-    size_t held = stream->producer.moved - stream->consumer.moved;
+    size_t held = svm_held(stream);
     return side == &stream->consumer ? held : stream->ring.capacity - held;
 }
 
@@ -138,9 +153,16 @@ static void release(SvmStream *stream, SvmSide *side, size_t moved, bool urgent)
     pthread_mutex_unlock(&stream->ring.machine->lock);
 }
 
+static svm_Error refuse_access(svm_Machine *machine) {
+    return machine->device->refuse(machine, "control code cannot push, pop or peek on a simulated machine: "
+                                            "read or write a block of the DRAM, and move the data with a DMA kernel");
+}
+
 static svm_Error push(svm_Stream *s, const void *element, bool ends) {
     if (!s || !s->state || !element || s->state->flags & SVM_STREAM_READ_ONLY) return SVM_INVALID;
     SvmStream *stream = s->state;
+    if (stream->ring.machine->device) return refuse_access(stream->ring.machine);
+
     svm_Error error = acquire((SvmNeed){stream, &stream->producer, 1});
     if (error) return error;
 
@@ -158,6 +180,7 @@ svm_Error svm_streamPushWithEOS(svm_Stream *s, const void *element) { return pus
 static svm_Error look(svm_Stream *s, size_t n, void *element, bool *ends, size_t popped) {
     if (!s || !s->state) return SVM_INVALID;
     SvmStream *stream = s->state;
+    if (stream->ring.machine->device) return refuse_access(stream->ring.machine);
     if (n >= stream->ring.capacity) return SVM_RANGE;
 
     svm_Error error = acquire((SvmNeed){stream, &stream->consumer, n + 1});
@@ -177,3 +200,12 @@ svm_Error svm_streamPeek(svm_Stream *s, size_t n, void *element) {
 }
 
 svm_Error svm_streamPeekEOS(svm_Stream *s, size_t n, bool *eos) { return eos ? look(s, n, NULL, eos, 0) : SVM_INVALID; }
+
+svm_Error svm_streamGetLength(svm_Stream *s, size_t *length) {
+    if (!s || !s->state || !length) return SVM_INVALID;
+
+    const SvmDevice *device = s->state->ring.machine->device;
+    svm_Error error = device ? device->check_stream_length(s->state) : SVM_OK;
+    if (!error) *length = svm_held(s->state);
+    return error;
+}

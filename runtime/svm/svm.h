@@ -1,4 +1,4 @@
-/* The Streaming Virtual Machine, on threads.
+/* The Streaming Virtual Machine. A machine runs on threads, unless svm_model.h has opened it on the simulator.
  *
  * Control code sets up streams, blocks and kernels, states their dependences, and runs them without waiting. The calls
  * are those of the DARPA PCA programme's draft of February 2004, with a machine object added to own the memories,
@@ -26,6 +26,12 @@ typedef enum {
     SVM_ENDED,    /* the calling kernel has been ended, and should return */
     SVM_DEADLOCK, /* everything on the machine waits; see `svm_machineDeadlock` */
     SVM_MEMORY,   /* no memory, or no thread */
+
+    /* Only a simulated machine gives these. */
+    SVM_UNSUPPORTED, /* its hardware cannot do that */
+    SVM_HAZARD,      /* a missing dependence, or streams that overlap */
+    SVM_FILE,        /* the microcode cannot be read, or is damaged */
+    SVM_STOPPED,     /* the simulator has met a fault in the microcode, or its limit of cycles */
 } svm_Error;
 
 const char *svm_errorText(svm_Error error);
@@ -46,6 +52,9 @@ svm_Processor *svm_machineAddProcessor(svm_Machine *machine, unsigned places);
 
 /* Who waits for what, a line each, once there has been a deadlock; until then null. A deadlock is final. */
 const char *svm_machineDeadlock(svm_Machine *machine);
+/* All that the machine can say of an error that it has just given. Never null; it lasts until the machine's next call.
+ */
+const char *svm_machineExplain(svm_Machine *machine, svm_Error error);
 /* Ends the kernels, waits for them, and frees everything. Called by one of those kernels, it does nothing. */
 void svm_machineDestroy(svm_Machine *machine);
 
@@ -71,6 +80,8 @@ svm_Error svm_streamPushWithEOS(svm_Stream *s, const void *element);
 svm_Error svm_streamPop(svm_Stream *s, void *element);
 svm_Error svm_streamPeek(svm_Stream *s, size_t n, void *element);
 svm_Error svm_streamPeekEOS(svm_Stream *s, size_t n, bool *eos);
+/* The elements that have been pushed and not yet popped. Wait for the kernels that use the stream first. */
+svm_Error svm_streamGetLength(svm_Stream *s, size_t *length);
 
 /* Blocks. Kernels that share one order their accesses by dependences. */
 typedef struct {
@@ -90,7 +101,20 @@ typedef enum { SVM_UNSTARTED, SVM_WAITING, SVM_RUNNING, SVM_PAUSED, SVM_FINISHED
 
 /* `data` is the kernel's own copy. It is read from the caller's at each `svm_kernelRun`, and written back there when
  * the kernel pauses or finishes. `scratch` may be null. The result is what `svm_kernelWait` gives. */
-typedef svm_Error (*svm_Work)(svm_Kernel *self, svm_Block *scratch, void *data);
+typedef svm_Error svm_WorkFunction(svm_Kernel *self, svm_Block *scratch, void *data);
+typedef svm_WorkFunction *svm_Work;
+
+/* The work function that `streamc build --emit svm` writes for a *compiled kernel*, by its name in `--emit header`.
+ * Declare it as `svm_WorkFunction SVM_WORK(fir);`.
+ *
+ * Its data is a struct with a member for each parameter, in order: an `svm_Stream` for a stream, an `svm_Block` for a
+ * table (zeroed if the table is empty), and the C type of a value or a result. Only results are written back. An
+ * element has 4 bytes for each scalar of up to 32 bits, which is extended by its sign, and 8 for a wider one, with no
+ * padding.
+ *
+ * It takes all that each input holds when it begins. It appends to each output, and its last element ends the stream.
+ */
+#define SVM_WORK(name) streamc_svm_##name##_work
 
 svm_Error svm_kernelInit(svm_Kernel *k, svm_Processor *proc, svm_Block *scratch, void *data, size_t dataSize,
                          svm_Work work);
@@ -115,8 +139,9 @@ svm_Error svm_kernelGetStatus(svm_Kernel *k, svm_Status *status);
 /* The DMA kernels. With `setEOS`, the last element that one pushes ends its stream.
  *
  * `length` counts elements, or for the indexed ones indices, which are `int32_t` and count elements of the block.
- * SVM_TO_END goes on through the first end of stream, or for a strided gather to the end of the block. */
-enum { SVM_TO_END = -1 };
+ * SVM_TO_END goes on through the first end of stream, or for a strided gather to the end of the block. SVM_HELD
+ * takes what the source, or the stream of indices, holds when the kernel begins, which may be nothing. */
+enum { SVM_TO_END = -1, SVM_HELD = -2 };
 
 svm_Error svm_moveInit(svm_Kernel *m, svm_Processor *proc, svm_Stream *src, svm_Stream *dst, int64_t length,
                        bool setEOS);

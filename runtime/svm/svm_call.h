@@ -87,6 +87,7 @@ typedef struct {
     uint32_t index;  /* of its first argument word, its stream or its first result word */
     uint32_t layout; /* its place among the entry's */
     bool is_bool;    /* the caller has a `bool` for it, and not a word */
+    bool is_table;
 } svm_Parameter;
 
 /* A kernel or a program, as an entry point. */
@@ -109,6 +110,9 @@ typedef struct {
 
 /* Keeps the promises of the C interface about overlapping buffers, the stack and the floating-point mode. */
 RunStatus svm_enter(const svm_Entry *entry, const svm_Given *given);
+
+/* The whole of a compiled kernel's work function, as `SVM_WORK` describes it. */
+svm_Error svm_work(const svm_Entry *entry, svm_Kernel *self, void *data);
 
 /* For an entry that runs in blocks. These use no machine, and run on the caller's thread. The first calls a step's work
  * function on runtime/blocks's `queues`, with a call that has all but its machine. */

@@ -2,6 +2,9 @@
  * their outputs can be. host/kernels.host and host/tasks.host say what each operand means.
  *
  * The kernel with number 3 in the file is `kernel_3`. If a program can call it, that is by `recipe_3`.
+ *
+ * The SVM library learns from the same calls how to run a kernel, so their operands are constants, and stored files
+ * count on their names. driver/svm/interfaces.c lists those that it reads.
  */
 #include "sched/stream/planner.h"
 
@@ -59,6 +62,15 @@ static void declare_kernel(const StreamTarget *target, const Callee *callee, FIL
             signature->argument_words, signature->stream_count, signature->name);
 }
 
+static void describe_lengths(const Callee *callee, FILE *out) {
+    const KernelReach *reach = callee->schedule.reach;
+    FOR_EACH(source, reach->measured) {
+        bool is_joined = false;
+        FOR_EACH(joined, reach->joined) is_joined |= joined == source;
+        fprintf(out, "    measures(kernel_%u, %u, %d);\n", callee->number, source, is_joined);
+    }
+}
+
 static void describe_kernel(const StreamTarget *target, const Callee *callee, FILE *out) {
     static const char *const carried[] = {[PORT_STREAM] = "STREAM",
                                           [PORT_SHIFTED] = "STREAM",
@@ -77,10 +89,12 @@ static void describe_kernel(const StreamTarget *target, const Callee *callee, FI
 
     for (uint32_t i = 0; i < callee->on_chip.count; i++) {
         const Callee *before = i ? callee->on_chip.items[i - 1] : callee, *form = callee->on_chip.items[i];
-        fprintf(out, "    kernel_%u.form = kernel_%u;\n    kernel_%u.table_words = %u;\n", before->number, form->number,
-                form->number, form->schedule.reach->choice.most_words);
+        fprintf(out, "    add_form(kernel_%u, kernel_%u, %u);\n", before->number, form->number,
+                form->schedule.reach->choice.most_words);
     }
-    if (callee->indices) fprintf(out, "    kernel_%u.indices = kernel_%u;\n", callee->number, callee->indices->number);
+    if (callee->indices)
+        fprintf(out, "    set_indices(kernel_%u, kernel_%u);\n", callee->number, callee->indices->number);
+    if (callee->schedule.reach) describe_lengths(callee, out);
 }
 
 /* Recipes */

@@ -4,13 +4,11 @@
 
 #include "ir/build.h"
 #include "sched/fit.h"
+#include "sched/stream/library.h"
 #include "sched/stream/planner.h"
 
-#include "host_library.inc"
-
-/* The host copies a stream through the SRF in pieces of an eighth of it. Pieces of microcode are small, so that the
- * next one loads while this one is stored. */
-enum { PIECES_IN_SRF = 8, CODE_PIECE_WORDS = 1024, MOVER_ARGUMENTS = 3 };
+/* The host copies a stream through the SRF in pieces of an eighth of it. */
+enum { PIECES_IN_SRF = 8 };
 
 typedef LIST(const Function *) Programs;
 
@@ -44,54 +42,16 @@ static StreamTarget target_of(Arena *arena, const Machine *machine, const Module
                           .catalog = catalog_new(arena, module, TARGET_CLUSTER)};
 }
 
-/* The words of a transfer that takes many times as long to move as to start and end. */
-static uint32_t long_transfer_words(const Machine *machine) {
-    enum { TIMES = 16 };
-    uint64_t idle = (uint64_t)machine->memory.latency + machine->memory.precharge + machine->memory.activate;
-    uint64_t words = TIMES * idle * machine->memory.channels / MAX(machine->memory.cycles_per_word, 1);
-    return (uint32_t)MIN(MAX(words, 1), INT32_MAX);
-}
-
-static void write_constants(const StreamTarget *target, const UcFile *file, const Programs *programs, FILE *out) {
-    const Machine *machine = target->machine;
-    uint32_t most_streams = 1;
-    uint32_t most_words = MOVER_ARGUMENTS;
-    for (uint32_t i = 0; i < file->kernels.count; i++) {
-        most_streams = MAX(most_streams, file->kernels.items[i].signature.stream_count);
-        most_words = MAX(most_words, file->kernels.items[i].signature.argument_words);
-    }
-
+static void write_library(const StreamTarget *target, const UcFile *file, const Programs *programs, FILE *out) {
+    HostLibrarySizes sizes = {.srf_words = target->srf_words,
+                              .piece_words = MAX(target->srf_words / PIECES_IN_SRF / target->block, 1) * target->block};
     for (uint32_t i = 0; i < programs->count; i++)
         for (uint32_t k = 0; k < programs->items[i]->streams.count; k++)
-            most_words = MAX(most_words, programs->items[i]->streams.items[k].words);
+            sizes.record_words = MAX(sizes.record_words, programs->items[i]->streams.items[k].words);
 
-    uint32_t piece = MAX(target->srf_words / PIECES_IN_SRF / target->block, 1) * target->block;
-    fprintf(out, "const LANES = %u, BLOCK = %u, SRF_WORDS = %u, CHANNELS = %u, TRANSFERS = %u;\n", machine->lanes,
-            target->block, target->srf_words, machine->memory.channels, machine->memory.transfers);
-    fprintf(out, "const INDEXED_WORDS = %u, CYCLES_PER_WORD = %u, MEMORY_LATENCY = %u, LONG_TRANSFER_WORDS = %u;\n",
-            machine->srf.indexed_words, MAX(machine->memory.cycles_per_word, 1), machine->memory.latency,
-            long_transfer_words(machine));
-    fprintf(out, "const HOST_INTERVAL = %u, KERNEL_START = %u;\n", machine->controller.host_interval,
-            machine->controller.kernel_start);
-    fprintf(out, "const SLOTS = %u, STREAM_DESCRIPTORS = %u, MEMORY_DESCRIPTORS = %u;\n", machine->controller.slots,
-            machine->controller.stream_descriptors, machine->controller.memory_descriptors);
-    fprintf(out, "const STORE_INSTRUCTIONS = %u, INSTRUCTION_WORDS = %u;\n", machine->microcode.instructions,
-            machine->microcode.words_per_instruction);
-    fprintf(out, "const PIECE_WORDS = %u, CODE_PIECE_WORDS = %u, MOST_STREAMS = %u, MOST_WORDS = %u;\n", piece,
-            MIN(piece, (uint32_t)CODE_PIECE_WORDS), most_streams, most_words);
-}
-
-/* Each part of the library uses only those before it. */
-static void write_library(const StreamTarget *target, const UcFile *file, const Programs *programs, FILE *out) {
-    static const char *const parts[] = {
-        scoreboard_library, views_library,    srf_library,      kernels_library, room_library,   calls_library,
-        movers_library,     indexed_library,  tasks_library,    queues_library,  firing_library, probing_library,
-        levels_library,     estimate_library, planning_library, sweeps_library,  values_library};
-
-    write_constants(target, file, programs, out);
+    host_library_write_constants(file, sizes, out);
     emit_merges(target, out);
-    for (size_t i = 0; i < COUNT_OF(parts); i++) fprintf(out, "\n%s", parts[i]);
-    fputc('\n', out);
+    host_library_write_for_programs(out);
     emit_recipes(target, out);
 }
 

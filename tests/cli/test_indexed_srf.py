@@ -115,6 +115,12 @@ class IndexedSrf(support.Case):
             with self.subTest(saying):
                 self.refused('run', self.assemble(body), 'p', *LARGE, saying=saying)
 
+    def test_compiled_code_does_without_them_on_two_descriptors(self):
+        self.write('g.kc', '''kernel twice(istream<int> x, ostream<int> y) { loop (x) { int v; x >> v; y << 2 * v; } }
+            program g(istream<int> x, ostream<int> y) { stream<int> t; twice(range(400), t); y = gather(t, x); }''')
+        settings = '--set', 'srf.indexed_words=4', '--set', 'controller.stream_descriptors=2'
+        self.assertEqual(self.output('run', 'g.kc', 'x=range:300', *settings).split(), [str(2 * i) for i in range(300)])
+
     def test_they_need_an_indexed_srf(self):
         self.machine = self.machine.replace('indexed_words: 4', 'indexed_words: 0')
         for body in GATHER, SCATTER, ADD:

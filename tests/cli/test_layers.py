@@ -30,7 +30,7 @@ ROOMS = {
     'sched/lower':          ('lower reach',                  f'{MODEL} ir/analysis ir/passes'),
     'sched/modulo':         ('modulo',                       f'{MODEL} sched'),
     'sched/list':           ('list',                         f'{MODEL} ir/analysis ir/passes sched sched/lower sched/modulo'),
-    'sched/stream':         ('stream',                       'ir/* sched sched/list'),
+    'sched/stream':         ('stream library',               'ir/* sched sched/list'),
 
     'runtime':              ('run',                          BASE),
     'runtime/host':         ('host buffer',                  f'{BASE} runtime'),
@@ -39,7 +39,7 @@ ROOMS = {
     'runtime/sim':          ('sim',                          f'{MODEL} ir/cost runtime runtime/host'),
     'runtime/native':       ('native chain short',           f'{BASE} runtime/host'),
     'runtime/blocks':       ('blocks',                       'runtime/host runtime/native'),
-    'runtime/svm':          ('svm',                          f'{BASE} runtime/host runtime/native runtime/blocks'),
+    'runtime/svm':          ('svm state',                    f'{BASE} runtime/host runtime/native runtime/blocks'),
     'runtime/gpu':          ('gpu frame code library',       f'{BASE} ir/analysis ir/graph runtime runtime/host runtime/interp runtime/native'),
 
     'backend':              ('json',                         f'{BASE} ir/cost runtime/host runtime/svm'),
@@ -58,6 +58,7 @@ ROOMS = {
     'backend/explore':      ('explore',                      'ir/* backend backend/report sched runtime/sim'),
 
     'driver/api':           ('streamc',                      'ir/* frontend sched backend/* runtime/*'),
+    'driver/svm':           ('svm_model',                    f'{MODEL} ir/cost sched/stream backend/microcode runtime/sim runtime/svm'),
     'driver/cli':           ('',                             'ir/support driver/api'),
     'driver/python':        ('',                             'driver/api'),
 }

@@ -1,0 +1,145 @@
+/* The simulated machine as the SVM's device: its memories, streams and blocks, and the way in to its kernels. */
+#include <search.h>
+#include <stdlib.h>
+
+#include "driver/svm/model.h"
+
+static svm_Error refuse(svm_Machine *machine, const char *why) {
+    return model_fail(model_of(machine), SVM_UNSUPPORTED, "%s", why);
+}
+
+static const char *explain(svm_Machine *machine, svm_Error error) {
+    return error && model_of(machine)->explained == error ? model_of(machine)->explanation : NULL;
+}
+
+static int compare_pointers(const void *a, const void *b) {
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+bool model_has_stream(const Model *model, const SvmStream *stream) {
+    return tfind(stream, &model->streams, compare_pointers);
+}
+
+bool model_has_block(const Model *model, const SvmBlock *block) {
+    return tfind(block, &model->blocks, compare_pointers);
+}
+
+static void leave_alone(void *state) { (void)state; }
+
+/* What is still in the scoreboard is dropped, since the caller's memories may be gone. */
+static void destroy(svm_Machine *machine) {
+    Model *model = model_of(machine);
+    for (uint32_t i = 0; i < model->sent.count; i++) memory_free(model->sent.items[i]->call);
+
+    sim_close(model->session);
+    tdestroy(model->streams, leave_alone);
+    tdestroy(model->blocks, leave_alone);
+    diag_free(&model->diag);
+    arena_free(&model->arena);
+}
+
+/* Memories, blocks and streams */
+
+static svm_Error share_ram(Model *model, void *subject) {
+    svm_Memory *ram = subject;
+    if ((uintptr_t)ram->bytes % sizeof(Word))
+        return model_fail(model, SVM_UNSUPPORTED, "the bytes of a simulated DRAM must be aligned to 4");
+
+    ModelMemory *memory = ram->on_device = ARENA_NEW(&model->arena, ModelMemory);
+    memory->name = model->rams++ ? arena_format(&model->arena, "added RAM %u", model->rams - 1) : "the DRAM";
+    memory->store =
+        HOST_CALL(model, NEW_STORE, sim_share_memory(model->session, (Word *)ram->bytes, ram->size / sizeof(Word)));
+    return model_check(model);
+}
+
+static svm_Error check_place(Model *model, const SvmBlock *block) {
+    if (block->element_size % sizeof(Word) || block->address % sizeof(Word))
+        return model_fail(
+            model, SVM_UNSUPPORTED,
+            "the hardware moves words, so an element's size and address are multiples of 4, not %zu and %zu",
+            block->element_size, block->address);
+    if (!is_in_srf(block)) return SVM_OK;
+
+    if (address_of(block) % model->block)
+        return model_fail(model, SVM_UNSUPPORTED,
+                          "a stream or block in the SRF starts on a multiple of %" PRIu64 " bytes, not at %zu",
+                          model->block * sizeof(Word), block->address);
+    if (srf_rows(model, address_of(block), width_of(block), block->capacity).high * sizeof(Word) > model->srf->size)
+        return model_fail(model, SVM_RANGE,
+                          "in whole rows of %" PRIu64 ", %zu elements from byte %zu go past the SRF's %zu bytes",
+                          model->lanes, block->capacity, block->address, model->srf->size);
+    return SVM_OK;
+}
+
+static svm_Error init_block(SvmBlock *block) {
+    Model *model = model_of(block->machine);
+    svm_Error error = check_place(model, block);
+    return error || tsearch(block, &model->blocks, compare_pointers) ? error : SVM_MEMORY;
+}
+
+typedef struct {
+    SvmStream *stream;
+    bool is_ended;
+} NewStream;
+
+static svm_Error open_stream(Model *model, void *subject) {
+    const NewStream *made = subject;
+    svm_Error error = check_place(model, &made->stream->ring);
+    if (error) return error;
+
+    ModelStream *state = made->stream->on_device = ARENA_NEW(&model->arena, ModelStream);
+    state->initial_length = svm_held(made->stream);
+    if (made->is_ended) LIST_PUSH(&model->arena, state->ends, state->initial_length);
+    return tsearch(made->stream, &model->streams, compare_pointers) ? SVM_OK : SVM_MEMORY;
+}
+
+/* The host shares the DRAM, as it does when a compiled program starts and ends, so this takes no simulated time. */
+static svm_Error check_block_access(const SvmBlock *block, size_t index, bool writes) {
+    Model *model = model_of(block->machine);
+    if (is_in_srf(block))
+        return refuse(block->machine, "control code cannot read or write the SRF: move the data to or from the DRAM");
+
+    uint64_t low = address_of(block) + index * width_of(block);
+    return hazards_check_access(model, memory_of(block),
+                                (Access){.words = {.low = low, .high = low + width_of(block)}, .writes = writes});
+}
+
+static svm_Error check_stream_length(SvmStream *stream) {
+    return stream_check_idle(model_of(stream->ring.machine), stream);
+}
+
+/* The rest only enter the guard. */
+
+static svm_Error add_ram(svm_Memory *ram) { return model_guard(model_of(ram->machine), share_ram, ram); }
+
+static svm_Error init_stream(SvmStream *stream, bool is_ended) {
+    return model_guard(model_of(stream->ring.machine), open_stream, &(NewStream){stream, is_ended});
+}
+
+static svm_Error on_kernel(svm_Error (*work)(Model *model, void *subject), SvmKernel *kernel) {
+    return model_guard(model_of(kernel->processor->machine), work, kernel);
+}
+
+static svm_Error init_kernel(SvmKernel *kernel) { return on_kernel(kernel_init, kernel); }
+static svm_Error ready(SvmKernel *kernel) { return on_kernel(kernel_ready, kernel); }
+static svm_Error run(SvmKernel *kernel) { return on_kernel(kernel_run, kernel); }
+static svm_Error end(SvmKernel *kernel) { return on_kernel(kernel_end, kernel); }
+static svm_Error await(SvmKernel *kernel) { return on_kernel(kernel_wait, kernel); }
+static svm_Error get_status(SvmKernel *kernel) { return on_kernel(kernel_poll, kernel); }
+
+const SvmDevice model_device = {
+    .refuse = refuse,
+    .explain = explain,
+    .destroy = destroy,
+    .add_ram = add_ram,
+    .init_block = init_block,
+    .init_stream = init_stream,
+    .check_block_access = check_block_access,
+    .check_stream_length = check_stream_length,
+    .init_kernel = init_kernel,
+    .ready = ready,
+    .run = run,
+    .end = end,
+    .wait = await,
+    .get_status = get_status,
+};
