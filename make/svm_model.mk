@@ -37,9 +37,9 @@ run-tests: svm-model
 install: install-svm-model
 install-svm-model: install-svm svm-model
 	$(INSTALL_DATA) -t "$(INSTALL_ROOT)/include/streamc" $(BUILD)/include/streamc/svm_model.h
-	$(INSTALL_DATA) -t "$(INSTALL_ROOT)/lib" $(BUILD)/libstreamc-svm-model.a
-	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' driver/svm/streamc-svm-model.pc.in | \
-	    $(INSTALL_DATA) /dev/stdin "$(INSTALL_ROOT)/lib/pkgconfig/streamc-svm-model.pc"
+	$(INSTALL_DATA) -t "$(INSTALL_LIB)" $(BUILD)/libstreamc-svm-model.a
+	sed '$(FILL_IN)' driver/svm/streamc-svm-model.pc.in | \
+	    $(INSTALL_DATA) /dev/stdin "$(INSTALL_LIB)/pkgconfig/streamc-svm-model.pc"
 
 # These include the headers as users do.
 SVM_MODEL_LINTED := $(patsubst %,$(BUILD)/lint/%.ok,examples/svm/convolution.c $(wildcard tests/svm/*.c))

@@ -136,7 +136,11 @@ class Installed(Case):
                 target_link_libraries(with_${library} streamc::${library})
             endforeach()
             add_executable(with_svm "${EXAMPLES}/svm/column_sums.c")
-            target_link_libraries(with_svm streamc::svm)''')
+            target_link_libraries(with_svm streamc::svm)
+            add_executable(with_model with_model.c)
+            target_link_libraries(with_model streamc::svm_model)''')
+        self.write('with_model.c', '''#include <streamc/svm_model.h>
+            int main(void) { svm_Model m; return svm_modelOpen(&m, "none.uc", NULL) != SVM_FILE || puts(m.message) < 0; }''')
         self.configure('.', 'build', f'-DEXAMPLES={self.prefix}/share/doc/streamc/examples', '-DCMAKE_EXE_LINKER_FLAGS=-s')
         self.build('build')
 
@@ -144,6 +148,7 @@ class Installed(Case):
             self.assertIn('native: 3 of 8 are loud', self.command(f'build/{name}').stdout)
             self.assertEqual('[libstreamc.so.0]' in self.command('readelf', '-d', f'build/{name}').stdout, name == 'with_streamc')
         self.assertTrue(self.command('build/with_svm').stdout)
+        self.assertIn('cannot read none.uc', self.command('build/with_model').stdout)
 
     def test_a_project_for_aarch64_with_code_for_a_gpu(self):
         self.write('k.kc', ADDER % (1, 'k'))
