@@ -53,6 +53,10 @@ static void add_kernel(Arena *arena, Report *report, const KernelPlacement *plac
 
     Remarks verdicts = {0};
     remark_add(arena, &verdicts, (Remark){on_gpu ? REMARK_ON_GPU : REMARK_ON_CPU, why.place, .why = why});
+    if (on_gpu && plan_launches(plan) > 1)
+        remark_add(arena, &verdicts,
+                   (Remark){REMARK_IN_PARTS, why.place, .figures = {FIGURE("launches", plan_launches(plan))},
+                            .why = {plan->not_joined, why.place}});
     for (uint32_t k = 0; on_gpu && k < plan->segments.count; k++)
         if (plan->segments.items[k].grid) remark_on_grid(arena, &verdicts, plan, plan->segments.items[k].grid);
     remarks_add_all(arena, &verdicts, plan->remarks);

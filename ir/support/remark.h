@@ -100,6 +100,7 @@ typedef enum {
     /* The GPU. */                                                                                                     \
     X(ON_GPU, "on_gpu", DONE, "{entry} runs on the GPU")                                                               \
     X(ON_CPU, "on_cpu", MISSED, "{entry} runs on the CPU")                                                             \
+    X(IN_PARTS, "in_parts", MISSED, "{entry} takes {launches} launches in place of one")                               \
     X(GRID, "grid", DONE,                                                                                              \
       "loop is a grid of tiles of {rounds_per_tile|round}, with {items_per_thread} for each thread")                   \
     X(GRID_READS, "grid_reads", NOTED, "the grid reads `{stream}`")                                                    \

@@ -69,6 +69,26 @@ class Kernels(GpuCase):
                     stats, _ = self.check(FORMS, entry, 'x=random:2603', 'y=random:701', '--lanes', lanes, names='zw')
                     self.assertTrue(stats['kernels'][0]['grids'])
 
+    def test_kernels_that_run_in_parts(self):
+        """So many arguments cannot be a launch's parameters."""
+        source = self.write('f.kc', FORMS.read_text().replace('(istream<int> x,', '(int spare[800], istream<int> x,')
+                            .replace('sides(x', 'sides(spare, x'))
+        self.write('spare.bin', bytes(4 * 800))
+        for entry, lanes in ('replayed', 8), ('carries', 64), ('delays', 4), ('generator', 32), ('three_lengths', 8):
+            with self.subTest(entry):
+                stats, _ = self.check(source, entry, 'spare=spare.bin', 'x=random:2603', 'y=random:701', '--lanes', lanes, names='zw')
+                self.assertEqual(stats['kernels'][0]['launches'], 2 * len(stats['kernels'][0]['grids']) + 1)
+
+    def test_sums_that_several_grids_add_to(self):
+        source = self.write('s.kc', '''kernel s(istream<int> x, istream<int> y, ostream<int64> z) {
+            int bins[4], most = -900, all = -1; uint least = 900; int64 wide = 5000;
+            loop (x) { int a, b; x >> a; y >> b;
+                bins[a % 4] += b + 1; most = max(most, b - a - 300); all &= a | 0xf80; least = min(least, uint(a + b + 3));
+                wide = min(wide, int64(a - b)); }
+            z << bins[cid() % 4] << most << all << least << wide; }''')
+        stats, _ = self.check(source, 'x=random:9001', 'y=random:4507')
+        self.assertEqual((len(stats['kernels'][0]['grids']), stats['kernels'][0]['launches']), (2, 1))
+
     def test_delays_in_loops_of_any_length(self):
         for lanes, x, y in (8, 0, 5), (8, 40, 40), (8, 64, 64), (8, 80, 80), (1, 2603, 701), (8, 2603, 701), (64, 2603, 2000):
             with self.subTest(lanes=lanes, x=x, y=y):
@@ -207,6 +227,10 @@ class Commands(Case):
         self.assertNotIn('in_strips', fates('mixed'))
         self.assertRegex(self.output('report', PROGRAMS, 'mixed', '--on', 'gpu'), r'`b` .*whole.*hash runs on the CPU')
 
+    def test_the_report_says_why_a_kernel_is_not_one_launch(self):
+        text = self.output('report', FORMS, 'arrays', '--on', 'gpu', '--lanes', 64)
+        self.assertIn('arrays takes 5 launches in place of one: its arrays and variables do not fit shared memory', text)
+
     def test_the_ptx_of_a_program_has_each_kernels_own_entries(self):
         ptx = self.output('build', PROGRAMS, 'fused', '--emit', 'ptx')
         self.assertEqual(re.findall(r'\.entry (\S+)_grid0', ptx), ['twice', 'small', 'to_float', 'pair_up'])
@@ -236,15 +260,23 @@ class Commands(Case):
                 self.command('ptxas', '-arch=sm_90', '-O0', 'out.ptx', '-o', 'out.cubin')
 
     @unittest.skipUnless(shutil.which('ptxas'), 'ptxas is missing')
-    def test_ptxas_accepts_wide_rows_and_the_stream_operations(self):
-        self.streamc('build', FORMS, 'divergent_rows', '--lanes', 64, '-o', 'rows.ptx')
+    def test_ptxas_accepts_joined_kernels_and_the_stream_operations(self):
+        self.streamc('run', FORMS, 'carries', 'x=1', 'y=1', '--on', 'gpu', env=STAND_IN | {'STAND_IN_PTX': 'sums.ptx'})
         self.streamc('run', PROGRAMS, 'brief', 'x=0,1', '--on', 'gpu', env=STAND_IN | {'STAND_IN_PTX': 'last.ptx'})
         self.assertIn('.entry move', self.read('last.ptx'))
         self.streamc('run', PROGRAMS, 'fused', 'x=0,1', '--on', 'gpu', env=STAND_IN | {'STAND_IN_PTX': 'fused.ptx'})
         self.assertIn('.entry twice$pair_up$', self.read('fused.ptx'))
         self.streamc('build', SIZED, '-o', 'sized.ptx')
-        for name in 'rows.ptx', 'sized.ptx', 'last.ptx', 'fused.ptx':
+        for name in 'sums.ptx', 'sized.ptx', 'last.ptx', 'fused.ptx':
             self.command('ptxas', '-arch=sm_90', name, '-o', 'out.cubin')
+
+    @unittest.skipUnless(shutil.which('ptxas'), 'ptxas is missing')
+    def test_rows_of_64_take_one_barrier_each(self):
+        self.streamc('build', FORMS, 'divergent_rows', '--lanes', 64, '-o', 'parts.ptx')
+        self.streamc('run', FORMS, 'divergent_rows', 'x=1', 'y=1', '--lanes', 64, '--on', 'gpu', env=STAND_IN | {'STAND_IN_PTX': 'joined.ptx'})
+        for name in 'parts.ptx', 'joined.ptx':
+            usage = self.command('ptxas', '-arch=sm_90', '-v', name, '-o', 'out.cubin').stderr
+            self.assertEqual(max(map(int, re.findall(r'used (\d+) barriers', usage))), 5)
 
     @unittest.skipUnless(shutil.which('ptxas') and shutil.which('nvdisasm'), 'ptxas or nvdisasm is missing')
     def test_ptxas_makes_no_minimum_or_saturation_of_a_choice(self):
@@ -269,6 +301,10 @@ class Driver(GpuCase):
     def test_a_run_keeps_the_drivers_rules(self):
         stats, _ = self.through()
         self.assertEqual(stats['device'], 'Stand-in 0')
+
+    def test_a_fused_chain_is_one_launch(self):
+        self.check(PROGRAMS, 'fused', 'x=random:5000', names='zw', engine='gpu', env=STAND_IN | {'STAND_IN_LOG': 'calls.txt'})
+        self.assertEqual(self.read('calls.txt').count('cuLaunchKernel'), 1)
 
     def test_a_refused_kernel_runs_natively_and_the_other_does_not(self):
         _, messages = self.through(['small'], REFUSE='small_joined')

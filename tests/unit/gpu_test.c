@@ -6,6 +6,7 @@
 
 #include "backend/llvm/gpu/ptx.h"
 #include "frontend/frontend.h"
+#include "runtime/gpu/cuda_device.h"
 #include "runtime/gpu/gpu.h"
 #include "runtime/interp/interp.h"
 
@@ -161,13 +162,43 @@ static bool try_on_driver(Trial *trial) {
     return outcome == GPU_DONE;
 }
 
+/* Once it is loaded, it is what its name means. */
+static void *load_stand_in(const char *folder) {
+    Arena arena = {0};
+    void *stand_in = dlopen(arena_format(&arena, "%s/../gpu/libcuda.so.1", folder), RTLD_NOW);
+    arena_free(&arena);
+    assert_non_null(stand_in);
+    return stand_in;
+}
+
+static void a_device_is_that_of_the_threads_context_which_stays_current(void **state) {
+    load_stand_in(*state);
+    CudaDevice caller;
+    CudaDriver driver;
+    CUdevice second = 0;
+    CUcontext own = NULL, current = NULL;
+    cuda_start(&caller, NULL);
+    assert_true(cuda_load_driver(&caller, &driver));
+    assert_false(driver.get_device(&second, 1) || driver.retain_context(&own, second));
+
+    for (int has_context = 0; has_context < 2; has_context++) {
+        if (has_context) assert_false(driver.push_context(own));
+        char reason[GPU_TEXT_SIZE];
+        GpuDevice *device = gpu_open_cuda(reason);
+        assert_string_equal(device->name, has_context ? "Stand-in 1" : "Stand-in 0");
+
+        device->close(device);
+        assert_false(driver.current_context(&current));
+        assert_ptr_equal(current, has_context ? own : NULL);
+    }
+    assert_false(driver.pop_context(&current) || driver.release_context(second));
+}
+
 static void any_call_of_the_driver_may_fail(void **state) {
     Trial trial = {.wanted = {binding_of_words((Word *)INPUT, COUNT_OF(INPUT))}};
     Arena *arena = &trial.arena;
     Diagnostics diag = {0};
-    /* Once it is loaded, it is what its name means. */
-    void *stand_in = dlopen(arena_format(arena, "%s/../gpu/libcuda.so.1", (const char *)*state), RTLD_NOW);
-    assert_non_null(stand_in);
+    void *stand_in = load_stand_in(*state);
     long (*calls_made)(void) = (long (*)(void))dlsym(stand_in, "stand_in_calls");
     const Source source = {"all.kc", PROGRAM, sizeof PROGRAM - 1};
     trial.module = frontend_lower(arena, frontend_check(arena, &source, (FrontendOptions){.lanes = 8}, &diag), "all",
@@ -195,11 +226,13 @@ static void any_call_of_the_driver_may_fail(void **state) {
 
 int main(int argc, char **argv) {
     (void)argc;
+    char *folder = dirname(argv[0]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shuffles_and_votes_keep_to_their_masks),
         cmocka_unit_test(carries_and_borrows_pass_from_one_instruction_to_the_next),
         cmocka_unit_test(the_emulator_stops_at_what_a_gpu_leaves_undefined),
-        cmocka_unit_test_prestate(any_call_of_the_driver_may_fail, dirname(argv[0])),
+        cmocka_unit_test_prestate(a_device_is_that_of_the_threads_context_which_stays_current, folder),
+        cmocka_unit_test_prestate(any_call_of_the_driver_may_fail, folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -286,11 +286,13 @@ void grid_emit(Emitter *e, const GpuPlan *plan, const JoinedEntry *joined, const
     g.tiles =
         ll_resize(e, ll_by(e, LLVMUDiv, ll_by(e, LLVMAdd, count, rounds_in_tile(&g) - 1), rounds_in_tile(&g)), 32);
 
-    Detour has_work = ll_when(e, ll_compare(e, LLVMIntULT, block, g.tiles));
+    /* A block that will wait for all tiles must first have tried to take them, whatever its number. */
+    bool may_wait = joined && g.plan->hands_on;
+    Detour has_work = ll_when(e, ll_compare(e, LLVMIntULT, may_wait ? ll_word(e, 0) : block, g.tiles));
     if (g.plan->sums) sums_start(&g);
     Ref taken = lower_tiles(&g, count, block);
     if (g.plan->sums) sums_finish(&g);
-    if (joined && g.plan->hands_on) joined_post_tiles(&g, taken);
+    if (may_wait) joined_post_tiles(&g, taken);
     ll_rejoin(e, &has_work);
 
     if (joined)

@@ -320,9 +320,11 @@ static void choose_form(GpuPlan *plan) {
         hands_on |= grid && grid->hands_on;
     }
 
-    bool fits = shared_bytes <= MOST_JOINED_BYTES && shape->loops <= MOST_JOINED_GRIDS &&
-                gpu_joined_parameters(shape) <= GPU_MOST_PARAMETERS;
-    plan->form = !fits ? GPU_IN_PARTS : hands_on ? GPU_JOINED_SHARING : GPU_JOINED;
+    if (shared_bytes > MOST_JOINED_BYTES) plan->not_joined = "its arrays and variables do not fit shared memory";
+    if (shape->loops > MOST_JOINED_GRIDS) plan->not_joined = "it has too many grids";
+    if (gpu_joined_parameters(shape) > GPU_MOST_PARAMETERS)
+        plan->not_joined = "its arguments are too long for a launch's parameters; a table has no such limit";
+    plan->form = plan->not_joined ? GPU_IN_PARTS : hands_on ? GPU_JOINED_SHARING : GPU_JOINED;
 
     plan->joined_shape = *shape;
     plan->joined_shape.frame_bytes *= MAX(shape->loops, 1);

@@ -75,12 +75,17 @@ typedef struct {
     size_t *homes;  /* by value: bytes into the frame, or 0 */
     size_t *arrays; /* by array: the same for one that changes, which has a row for each word */
     GpuShape shape;
-    GpuForm form;          /* of the code that is run */
-    GpuShape joined_shape; /* unless that is in parts */
-    Remarks remarks;       /* the planner's own; those of the passes are the kernel's */
+    GpuForm form;           /* of the code that is run */
+    GpuShape joined_shape;  /* unless that is in parts */
+    const char *not_joined; /* why it is, or null */
+    Remarks remarks;        /* the planner's own; those of the passes are the kernel's */
 } GpuPlan;
 
 const GpuPlan *gpu_plan(Arena *arena, const KernelSummary *summary);
+
+static inline uint32_t plan_launches(const GpuPlan *plan) {
+    return plan->form == GPU_IN_PARTS ? (uint32_t)(2 * plan->shape.loops + 1) : 1;
+}
 
 static inline uint32_t grid_tile(const GridPlan *grid) { return grid->items * GPU_BLOCK; }
 

@@ -212,7 +212,7 @@ const GpuKernel *ptx_compile(Arena *arena, const GpuPlan *plan, const KernelSumm
     bool joins = plan->form != GPU_IN_PARTS;
     TextList entries = {0};
     if (joins) LIST_PUSH(arena, entries, arena_format(arena, "%s_joined", plan->symbol));
-    for (uint32_t i = 0; i <= 2 * plan->shape.loops && !joins; i++)
+    for (uint32_t i = 0; i < plan_launches(plan) && !joins; i++)
         LIST_PUSH(arena, entries, arena_format(arena, "%s_%s%u", plan->symbol, i % 2 ? "grid" : "step", i / 2));
 
     GpuKernel kernel = {.code = {number, emit(arena, &plan, 1, joins, options), entries.count, entries.items},

@@ -37,9 +37,10 @@ json_t *gpu_placements_json(const KernelPlacements *placements, bool fused) {
                 json_array_append_new(grids, grid_json(plan, plan->segments.items[k].grid));
 
         Obstacle why = placement_verdict(placement);
-        json_array_append_new(kernels, json_pack("{s:s, s:s, s:s, s:i, s:o}", "name", plan->kernel->signature.name,
-                                                 "where", on_gpu ? "gpu" : "cpu", "reason", why.reason, "line",
-                                                 why.place.line, "grids", grids));
+        json_array_append_new(kernels,
+                              json_pack("{s:s, s:s, s:s, s:i, s:i, s:o}", "name", plan->kernel->signature.name, "where",
+                                        on_gpu ? "gpu" : "cpu", "reason", why.reason, "line", why.place.line,
+                                        "launches", on_gpu ? plan_launches(plan) : 0, "grids", grids));
     }
     return kernels;
 }
