@@ -95,7 +95,9 @@ static bool check_options(Invocation *invocation, StreamcEmitKind kind, const ch
                                         user);
     }
 
-    if (!invocation->options.engine.given) return invocation_check_options(invocation, kinds[kind].uses, user);
+    bool is_implied = kind == STREAMC_EMIT_PTX && invocation_reported_engine(invocation) == STREAMC_ON_GPU;
+    if (!invocation->options.engine.given || is_implied)
+        return invocation_check_options(invocation, kinds[kind].uses, user);
     if (kinds[kind].uses & USES_CPU) return check_library_options(invocation, kinds[kind].uses, user);
     return invocation_misuse(invocation, "--on is for objects, libraries, headers and graphs, not %s", user);
 }

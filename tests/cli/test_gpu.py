@@ -232,7 +232,7 @@ class Commands(Case):
         self.assertIn('arrays takes 5 launches in place of one: its arrays and variables do not fit shared memory', text)
 
     def test_the_ptx_of_a_program_has_each_kernels_own_entries(self):
-        ptx = self.output('build', PROGRAMS, 'fused', '--emit', 'ptx')
+        ptx = self.output('build', PROGRAMS, 'fused', '--emit', 'ptx', '--on', 'gpu')
         self.assertEqual(re.findall(r'\.entry (\S+)_grid0', ptx), ['twice', 'small', 'to_float', 'pair_up'])
 
     def test_the_report_blames_a_recurrence_and_not_a_delay(self):
