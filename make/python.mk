@@ -50,6 +50,6 @@ run-bench-python: $(PYTHON_PACKAGE)
 check-python: check-package
 check-package:
 	@MYPYPATH=driver/python $(PYTHON) -m mypy --strict --no-error-summary --cache-dir $(BUILD)/lint/mypy-package \
-	    driver/python/streamc packaging/build_wheel.py
+	    driver/python/streamc packaging/build_wheel.py examples/embed/main.py
 
 $(EXTENSION_SOURCES:%=$(BUILD)/lint/%.ok): LINT_FLAGS = $(EXTENSION_FLAGS)

@@ -2,6 +2,7 @@
 #include "driver/api/buffers.h"
 
 #include "driver/api/bindings.h"
+#include "runtime/host/host.h"
 
 bool failure_of_call(StreamcFailure *failure, const char *format, ...) {
     *failure = (StreamcFailure){0};
@@ -43,11 +44,8 @@ static inline bool check_buffer(const Param *param, const StreamcBuffer *buffer,
     return true;
 }
 
-static bool overlap(const Param *params, const StreamcBuffer *buffers, uint32_t a, uint32_t b) {
-    uintptr_t a_start = (uintptr_t)buffers[a].data;
-    uintptr_t b_start = (uintptr_t)buffers[b].data;
-    return MAX(a_start, b_start) <
-           MIN(a_start + bytes_of(&params[a], &buffers[a]), b_start + bytes_of(&params[b], &buffers[b]));
+static inline HostExtent extent_of(const Param *param, const StreamcBuffer *buffer) {
+    return (HostExtent){buffer->data, bytes_of(param, buffer)};
 }
 
 bool buffers_check(const Signature *signature, const StreamcBuffer *buffers, bool takes_files,
@@ -59,7 +57,8 @@ bool buffers_check(const Signature *signature, const StreamcBuffer *buffers, boo
 
     for (uint32_t i = 0; i < count; i++)
         for (uint32_t k = i + 1; param_is_written(&params[i]) && buffers[i].data && k < count; k++)
-            if (param_is_written(&params[k]) && overlap(params, buffers, i, k))
+            if (param_is_written(&params[k]) &&
+                host_extents_overlap(extent_of(&params[i], &buffers[i]), extent_of(&params[k], &buffers[k])))
                 return failure_of_call(failure, "'%s' and '%s' are both written, and overlap", params[i].name,
                                        params[k].name);
     return true;
@@ -84,15 +83,18 @@ bool buffers_lend(const Signature *signature, const StreamcBuffer *buffers, Bind
     return has_rooms;
 }
 
-void buffers_spare_inputs(const Signature *signature, const StreamcBuffer *buffers, const NativeCode *code,
+void buffers_spare_inputs(const Signature *signature, const Binding *bindings, const NativeCode *code,
                           NativeRoute *routes) {
     const Param *params = signature->params.items;
     for (uint32_t i = 0; i < signature->params.count; i++) {
+        HostExtent room = {routes[i].room, routes[i].capacity};
         for (uint32_t k = 0; routes[i].room && k < signature->params.count; k++) {
-            if (param_is_written(&params[k]) || !overlap(params, buffers, i, k)) continue;
+            if (param_is_written(&params[k]) ||
+                !host_extents_overlap(room, (HostExtent){bindings[k].data, bindings[k].bytes}))
+                continue;
 
-            bool is_level = params[k].kind == PARAM_INPUT && buffers[i].data == buffers[k].data &&
-                            buffers[i].capacity >= buffers[k].length;
+            bool is_level =
+                params[k].kind == PARAM_INPUT && room.start == bindings[k].data && room.bytes >= bindings[k].bytes;
             if (!code || !is_level || !native_may_replace(code, params[i].index, params[k].index))
                 routes[i] = (NativeRoute){0};
         }

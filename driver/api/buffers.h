@@ -20,7 +20,7 @@ bool buffers_lend(const Signature *signature, const StreamcBuffer *buffers, Bind
 
 /* Takes the route away from an output that overlaps what is read, so that it is copied there afterwards. It stays if
  * `code` is not null, and can write that output over that input. */
-void buffers_spare_inputs(const Signature *signature, const StreamcBuffer *buffers, const NativeCode *code,
+void buffers_spare_inputs(const Signature *signature, const Binding *bindings, const NativeCode *code,
                           NativeRoute *routes);
 
 /* After a run: false for an output that has more records than the caller's buffer holds. */

@@ -34,7 +34,7 @@ static void free_outputs(const Signature *signature, const Binding *bindings) {
 static StreamcStatus call_with(const DirectCall *call, Binding *bindings, NativeRoute *routes) {
     const Signature *signature = call->code->signature;
     bool has_rooms = buffers_lend(signature, call->buffers, bindings, routes);
-    if (has_rooms && !call->blocks) buffers_spare_inputs(signature, call->buffers, call->code->native, routes);
+    if (has_rooms && !call->blocks) buffers_spare_inputs(signature, bindings, call->code->native, routes);
 
     NativeFailure failure;
     bool ran = call->blocks ? native_push(call->blocks, bindings, routes, call->is_last, &failure)

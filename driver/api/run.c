@@ -56,7 +56,7 @@ static bool run_entry(StreamcCompiler *compiler, void *context) {
     run.bindings = ARENA_ARRAY(arena, Binding, request->buffer_count);
     NativeRoute *routes = ARENA_ARRAY(arena, NativeRoute, request->buffer_count);
     buffers_lend(entry->signature, request->buffers, run.bindings, routes);
-    buffers_spare_inputs(entry->signature, request->buffers, NULL, routes);
+    buffers_spare_inputs(entry->signature, run.bindings, NULL, routes);
     if (options->engine == STREAMC_ON_NATIVE) run.routes = routes;
     if (options->stats_json) run.json = json_object();
 

@@ -225,7 +225,8 @@ class Model(PackageCase):
 
     def test_a_notebook_and_the_page_leave_each_other_alone(self):
         notebook = f'<!DOCTYPE html><style>a {{ display: none }}</style><body>{self.saxpy.report()._repr_html_()}'
-        browser = Browser()
+        with unittest.mock.patch.dict(os.environ, LD_PRELOAD=''):
+            browser = Browser()
         self.addCleanup(browser.close)
         browser.open(self.write('notebook.html', notebook))
         self.assertEqual(browser.evaluate('[document.body.children.length, document.styleSheets.length]'), [1, 1])

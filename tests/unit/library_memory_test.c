@@ -267,11 +267,34 @@ static StreamcStatus run_prepared(StreamcCompiler *unused, int engine) {
     return status;
 }
 
+/* The output of a call, or of a finish that gets all the input, is in new memory. */
+static StreamcStatus call_prepared(StreamcCompiler *unused, int in_blocks) {
+    (void)unused;
+    const StreamcCode *code = NULL;
+    StreamcStatus status =
+        streamc_code(prepared, streamc_entry(prepared, 0), &(StreamcCodeOptions){.blocks = in_blocks}, &code);
+    if (status != STREAMC_SUCCESS) return status;
+    StreamcBlocks *blocks = streamc_blocks_open(code);
+    if (in_blocks && !blocks) return STREAMC_ERROR_MEMORY;
+
+    int32_t x[1001] = {2, 3, 4};
+    StreamcBuffer buffers[] = {{.data = x}, {.data = x}, {x, .length = 1001}, {0}};
+    StreamcFailure failure;
+    status = in_blocks ? streamc_blocks_finish(blocks, buffers, &failure) : streamc_call(code, buffers, &failure);
+    streamc_blocks_close(blocks);
+
+    if (buffers[3].data) fwrite(buffers[3].data, sizeof(int32_t), buffers[3].length, out);
+    free(buffers[3].data);
+    return status;
+}
+
 static void in_compiled_code(void **state) {
     (void)state;
     assert_int_equal(load_and_try(&prepared, run, STREAMC_ON_NATIVE), STREAMC_SUCCESS);
     fail_everywhere(run_prepared, STREAMC_ON_NATIVE, false);
     fail_everywhere(run_prepared, STREAMC_ON_GPU_EMULATED, false);
+    fail_everywhere(call_prepared, false, false);
+    fail_everywhere(call_prepared, true, false);
     streamc_free(prepared);
 }
 
