@@ -161,19 +161,26 @@ static void warn_of_renaming(const Namer *namer, Diagnostics *diag) {
     }
 }
 
-static bool starts_a_name(const char *prefix) {
-    for (const char *c = prefix; *c; c++)
-        if (!isalnum((unsigned char)*c) && *c != '_') return false;
-    return !isdigit((unsigned char)*prefix);
+static bool check_prefix(const char *prefix, Diagnostics *diag) {
+    bool starts_a_name = !isdigit((unsigned char)*prefix);
+    for (const char *c = prefix; *c; c++) starts_a_name &= isalnum((unsigned char)*c) || *c == '_';
+    return starts_a_name || diag_error(diag, NOWHERE, "the prefix '%s' cannot start a name in C", prefix);
+}
+
+const CInterface *header_plan_for_pointers(Arena *arena, PointerEntries entries, const char *prefix,
+                                           Diagnostics *diag) {
+    if (prefix && !check_prefix(prefix, diag)) return NULL;
+
+    CInterface interface = {.arena = arena, .pointer_entries = entries};
+    for (uint32_t i = 0; i < entries.count; i++)
+        LIST_PUSH(arena, interface.symbols, arena_format(arena, "%s%s", prefix ? prefix : "", entries.items[i].name));
+    return ARENA_COPY(arena, CInterface, &interface, 1);
 }
 
 static const CInterface *plan(Arena *arena, const Module *module, const Function *entry, const char *prefix,
                               bool blocks, bool for_gpu, Diagnostics *diag) {
     Namer namer = {ARENA_NEW(arena, CInterface), prefix ? prefix : "", {0}, {0}};
-    if (!starts_a_name(namer.prefix)) {
-        diag_error(diag, NOWHERE, "the prefix '%s' cannot start a name in C", prefix);
-        return NULL;
-    }
+    if (!check_prefix(namer.prefix, diag)) return NULL;
 
     *namer.interface =
         (CInterface){.arena = arena, .lanes = module->lanes, .has_blocks = blocks, .is_for_gpu = for_gpu};
@@ -331,7 +338,22 @@ static void write_gpu_part(FILE *out) {
         out);
 }
 
+static void write_pointer_entries(const CInterface *interface, FILE *out) {
+    fputs("/* Made by streamc. */\n#include <stdbool.h>\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n", out);
+    for (uint32_t i = 0; i < interface->pointer_entries.count; i++) {
+        const PointerEntry *entry = &interface->pointer_entries.items[i];
+        for (uint32_t k = 0; k < entry->structs.count; k++) fprintf(out, "%s;\n", entry->structs.items[k]);
+        fprintf(out, "%s %s(%s);\n\n", entry->result, interface->symbols.items[i], entry->parameters);
+    }
+    fputs("#ifdef __cplusplus\n}\n#endif\n", out);
+}
+
 void header_write(const CInterface *interface, FILE *out) {
+    if (interface->pointer_entries.count) {
+        write_pointer_entries(interface, out);
+        return;
+    }
+
     fprintf(out,
             "/* Made by streamc, for %u lane%s. Lengths and capacities count records. */\n"
             "#include <stdbool.h>\n#include <stddef.h>\n#include <stdint.h>\n\n#ifndef STREAMC_OK\n",

@@ -6,7 +6,7 @@
 #ifndef STREAMC_BACKEND_HEADER_H
 #define STREAMC_BACKEND_HEADER_H
 
-#include "ir/ir.h"
+#include "ir/pointer_entry.h"
 
 typedef struct {
     const char *name;
@@ -43,7 +43,8 @@ typedef struct {
     LIST(CRecord) records; /* each after those that it holds */
     LIST(CEntry) entries;
     bool has_blocks, is_for_gpu;
-    TextList symbols; /* the entries, and then the `block_names` of each */
+    PointerEntries pointer_entries; /* in place of `entries` */
+    TextList symbols;               /* the entries, and then the `block_names` of each */
 } CInterface;
 
 /* A null `entry` means all, and `prefix` may be null. Warns of an entry that makes way for a function of the C
@@ -53,6 +54,9 @@ const CInterface *header_plan(Arena *arena, const Module *module, const Function
 /* The same for entries whose streams are in a GPU's memory. */
 const CInterface *header_plan_for_gpu(Arena *arena, const Module *module, const Function *entry, const char *prefix,
                                       Diagnostics *diag);
+
+/* The same for functions that keep the names and prototypes of C's. */
+const CInterface *header_plan_for_pointers(Arena *arena, PointerEntries entries, const char *prefix, Diagnostics *diag);
 
 void header_write(const CInterface *interface, FILE *out);
 /* `int name(...)`, with no semicolon. */

@@ -170,7 +170,11 @@ struct Checked {
     uint32_t lanes, variable_count;
     LIST(Routine *) entries, functions; /* but not the library's */
     LIST(const Source *) sources;
-    TextList constants; /* the names that a define may replace */
+    TextList constants;                /* the names that a define may replace */
+    const struct CTranslation *from_c; /* or null */
 };
+
+/* `frontend_check`, for source in the stream language. */
+Checked *check_stream_source(Arena *arena, const Source *source, FrontendOptions options, Diagnostics *diag);
 
 #endif

@@ -1,13 +1,17 @@
-/* From `.kc` source to IR. */
+/* From `.kc` source, or from C, to IR. */
 #ifndef STREAMC_FRONTEND_FRONTEND_H
 #define STREAMC_FRONTEND_FRONTEND_H
 
-#include "ir/ir.h"
+#include "ir/pointer_entry.h"
 
 typedef struct {
     uint32_t lanes;
     const char *const *defines; /* each `NAME=VALUE` */
     uint32_t define_count;
+
+    /* For C. Its defines are macros, and need no value. */
+    TextList includes;
+    bool char_is_unsigned;
 } FrontendOptions;
 
 /* A file and its imports, parsed and checked. */
@@ -45,5 +49,22 @@ Module *frontend_lower_with_customs(Arena *arena, const Checked *checked, const 
 /* A function as a kernel of one lane, with its parameters as arguments and one result. Null if the source has no
  * function of that name, or if that could not be a custom operation, and then `obstacle` says why. */
 Function *frontend_lower_function(Arena *arena, const Checked *checked, const char *name, Obstacle *obstacle);
+
+/* ---- C ---- */
+
+bool frontend_is_c(const char *path);
+
+/* The entry that a user means by `name`. In C that is the program of the function, and for a null name that of the last
+ * one which is taken. A function that is refused has none, and gets an error. */
+const char *frontend_entry_for(const Checked *checked, const char *name, bool *is_refused, Diagnostics *diag);
+
+/* False, with errors, if a C function that is not static is refused. */
+bool frontend_is_whole(const Checked *checked, Diagnostics *diag);
+
+/* A C function's program and kernels: as source, or as IR that works in the caller's memory. A null `entry` means every
+ * function that is not static. */
+const Source *frontend_source_from_c(Arena *arena, const Checked *checked, const char *entry, Diagnostics *diag);
+Module *frontend_lower_for_pointers(Arena *arena, const Checked *checked, const char *entry, PointerEntries *entries,
+                                    Diagnostics *diag);
 
 #endif

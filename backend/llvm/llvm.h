@@ -7,6 +7,7 @@
 #define STREAMC_BACKEND_LLVM_LLVM_H
 
 #include "ir/graph/graph.h"
+#include "ir/pointer_entry.h"
 #include "runtime/run.h"
 
 typedef struct {
@@ -17,7 +18,11 @@ typedef struct {
     bool blocks;        /* a file also gets the functions that run in blocks; code that runs at once has only those */
     const char *prefix; /* in a file, goes before the names of entries and records; may be null */
     const char *soname; /* of a shared library; may be null */
+    PointerEntries pointer_entries; /* if there are any, a file has just these */
 } NativeOptions;
+
+/* Whether C's `char` is unsigned on the CPUs that `NativeOptions.cpu` names, as it is on AArch64. */
+bool native_has_unsigned_char(const char *cpu);
 
 typedef struct NativeCode NativeCode;
 

@@ -285,7 +285,7 @@ static Machine *scan_machine(Scanner *scanner) {
     char *text = arena_alloc(scanner->arena, lines_before + size + 1, 1);
     memset(text, '\n', lines_before);
     memcpy(text + lines_before, scanner->source->text + start, size);
-    Source yaml = {scanner->source->path, text, lines_before + size};
+    Source yaml = {scanner->source->path, text, .size = lines_before + size};
     return machine_parse(scanner->arena, ARENA_COPY(scanner->arena, Source, &yaml, 1), NULL, 0, scanner->diag);
 }
 

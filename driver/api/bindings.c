@@ -27,25 +27,62 @@ static bool note_parameters(Arena *arena, const Signature *signature, Diagnostic
     return false;
 }
 
-static bool match_binding(Arena *arena, const char *binding, BoundArguments *arguments, Diagnostics *diag) {
+/* A name of C that the language has a use for, such as `kernel`, has had `_` put after it. */
+static const Param *param_named(const Signature *signature, const char *name, size_t length) {
+    const Param *renamed = NULL;
+    for (const Param *param = signature->params.items;
+         param && param < signature->params.items + signature->params.count; param++) {
+        if (strncmp(param->name, name, length) != 0) continue;
+        if (!param->name[length]) return param;
+        if (strcmp(param->name + length, "_") == 0) renamed = param;
+    }
+    return renamed;
+}
+
+/* `p.out` is the output that follows the input `p`, as those of a C pointer do. With none, it is the input itself. */
+static bool match_afterwards(Arena *arena, const Param *input, const char *value, BoundArguments *arguments,
+                             const Param **output, Diagnostics *diag) {
     const Signature *signature = arguments->signature;
-    const char *equals = strchr(binding, '=');
-    NearName near = {.wanted = arena_string(arena, binding, (size_t)(equals - binding))};
-
-    for (uint32_t i = 0; i < signature->params.count; i++) {
-        const char *name = signature->params.items[i].name;
-        near_name_offer(&near, name);
-        if (strcmp(name, near.wanted) != 0) continue;
-        if (arguments->values[i]) return diag_error(diag, NOWHERE, "'%s' is bound twice", name);
-
-        arguments->values[i] = equals + 1;
-        arguments->named[i] = data_file_named(arena, equals + 1);
-        LIST_PUSH(arena, arguments->order, i);
+    uint32_t index = (uint32_t)(input - signature->params.items);
+    if (index + 1 < signature->params.count && input[1].kind == PARAM_OUTPUT && strstr(input[1].name, "_out")) {
+        *output = input + 1;
         return true;
     }
 
-    return diag_error(diag, NOWHERE, "%s has no parameter '%s'%s", signature->name, near.wanted,
-                      near_name_hint(arena, near));
+    if (arguments->afterwards[index].path) return diag_error(diag, NOWHERE, "'%s.out' is bound twice", input->name);
+    arguments->afterwards[index] = data_file_named(arena, value);
+    return arguments->afterwards[index].path ||
+           diag_error(diag, NOWHERE, "'%s.out' takes a file, not '%s'", input->name, value);
+}
+
+static bool match_binding(Arena *arena, const char *binding, BoundArguments *arguments, Diagnostics *diag) {
+    static const char suffix[] = ".out=";
+    const Signature *signature = arguments->signature;
+    const char *value = strchr(binding, '=') + 1;
+    const Param *param = param_named(signature, binding, (size_t)(value - 1 - binding));
+
+    const char *dot = strchr(binding, '.');
+    const Param *input = dot && dot + strlen(suffix) == value && strncmp(dot, suffix, strlen(suffix)) == 0
+                             ? param_named(signature, binding, (size_t)(dot - binding))
+                             : NULL;
+    if (input && input->kind == PARAM_INPUT) {
+        if (!match_afterwards(arena, input, value, arguments, &param, diag)) return false;
+        if (!param) return true;
+    }
+
+    if (!param) {
+        NearName near = {.wanted = arena_string(arena, binding, (size_t)(value - 1 - binding))};
+        for (uint32_t i = 0; i < signature->params.count; i++) near_name_offer(&near, signature->params.items[i].name);
+        return diag_error(diag, NOWHERE, "%s has no parameter '%s'%s", signature->name, near.wanted,
+                          near_name_hint(arena, near));
+    }
+
+    uint32_t index = (uint32_t)(param - signature->params.items);
+    if (arguments->values[index]) return diag_error(diag, NOWHERE, "'%s' is bound twice", param->name);
+    arguments->values[index] = value;
+    arguments->named[index] = data_file_named(arena, value);
+    LIST_PUSH(arena, arguments->order, index);
+    return true;
 }
 
 static bool names_format(const BoundArguments *arguments, uint32_t index, DataFormat format) {
@@ -111,6 +148,7 @@ bool arguments_match(Arena *arena, const Signature *signature, TextList bindings
     *arguments = (BoundArguments){.signature = signature,
                                   .values = ARENA_ARRAY(arena, const char *, count),
                                   .named = ARENA_ARRAY(arena, DataFile, count),
+                                  .afterwards = ARENA_ARRAY(arena, DataFile, count),
                                   .data = ARENA_ARRAY(arena, Data, count)};
     cleanup_push(&arguments->freeing, free_data, arguments);
 
@@ -133,7 +171,7 @@ static bool is_huge_file(const char *path) {
 void arguments_plan_streaming(Arena *arena, BoundArguments *arguments) {
     uint32_t count = arguments->signature->params.count;
     for (uint32_t i = 0; i < count; i++) {
-        if (!is_raw_stream(arguments, i, PARAM_INPUT)) continue;
+        if (!is_raw_stream(arguments, i, PARAM_INPUT) || arguments->afterwards[i].path) continue;
 
         bool is_piped = is_standard(arguments, i);
         if (!arguments->streamed && (is_piped || is_huge_file(arguments->named[i].path)))
@@ -200,6 +238,8 @@ void arguments_free(BoundArguments *arguments) {
 bool arguments_check_outputs(const BoundArguments *arguments, Diagnostics *diag) {
     for (uint32_t i = 0; i < arguments->signature->params.count; i++) {
         const Param *param = &arguments->signature->params.items[i];
+        if (arguments->afterwards[i].path && !data_can_write(param, arguments->afterwards[i], &arguments->media, diag))
+            return false;
         if (!param_is_written(param) || !arguments->values[i]) continue;
 
         if (!arguments->named[i].path)

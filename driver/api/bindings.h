@@ -9,11 +9,12 @@
 /* Each array has an element for each parameter. It must stay where it is until it is kept or freed. */
 typedef struct {
     const Signature *signature;
-    const char **values; /* what followed `NAME=`, or null */
-    DataFile *named;     /* the file that the value names; its path is null if there is none */
-    Data *data;          /* of values and inputs */
-    bool *streamed;      /* see `arguments_plan_streaming`; null if nothing is */
-    IndexList order;     /* the parameters that are bound, in the order of their bindings */
+    const char **values;  /* what followed `NAME=`, or null */
+    DataFile *named;      /* the file that the value names; its path is null if there is none */
+    DataFile *afterwards; /* likewise for `NAME.out`, where that is an input itself */
+    Data *data;           /* of values and inputs */
+    bool *streamed;       /* see `arguments_plan_streaming`; null if nothing is */
+    IndexList order;      /* the parameters that are bound, in the order of their bindings */
     Media media;
     Cleanup freeing;
 } BoundArguments;

@@ -42,7 +42,9 @@ static void make_compiler(void *context) {
     compiler->settings = texts_of(&arena, options.settings);
     if (options.lanes) LIST_PUSH(&arena, compiler->settings, arena_format(&arena, "lanes=%u", options.lanes));
 
-    options.defines = options.settings = NULL;
+    compiler->includes = texts_of(&arena, options.includes);
+
+    options.defines = options.settings = options.includes = NULL;
     options.machine = copy_text(&arena, options.machine);
     options.technology = copy_text(&arena, options.technology);
     options.cpu = copy_text(&arena, options.cpu);

@@ -80,7 +80,8 @@ typedef struct {
 struct StreamcCompiler {
     Arena kept; /* of all that lasts; it grows only by `arena_keep` */
     StreamcOptions options;
-    TextList defines, settings;   /* the lanes of the options are the last setting */
+    TextList defines, settings; /* the lanes of the options are the last setting */
+    TextList includes;
     const Machine *machine;       /* see `compiler_machine` */
     const Technology *technology; /* see `compiler_technology` */
     LoadedFile *file;
@@ -126,6 +127,9 @@ const Machine *compiler_machine_for(StreamcCompiler *compiler, uint32_t lanes);
 const Technology *compiler_technology(StreamcCompiler *compiler);
 
 /* ---- load.c ---- */
+
+/* How to check a source with these constants and lanes. */
+FrontendOptions compiler_frontend_options(const StreamcCompiler *compiler, TextList defines, uint32_t lanes);
 
 /* The loaded source, checked again for other lanes. Safe on many threads. */
 const Checked *compiler_check_for_lanes(const StreamcCompiler *compiler, Arena *arena, uint32_t lanes,

@@ -83,6 +83,15 @@ const char *streamc_data_path(const StreamcData *data, size_t param) {
     return param < data->arguments.signature->params.count ? data->arguments.named[param].path : NULL;
 }
 
+static DataFile out_file(const BoundArguments *arguments, size_t param) {
+    return param_is_written(&arguments->signature->params.items[param]) ? arguments->named[param]
+                                                                        : arguments->afterwards[param];
+}
+
+const char *streamc_data_out_path(const StreamcData *data, size_t param) {
+    return param < data->arguments.signature->params.count ? out_file(&data->arguments, param).path : NULL;
+}
+
 bool streamc_data_streams(const StreamcData *data, size_t param) {
     const BoundArguments *arguments = &data->arguments;
     if (param >= arguments->signature->params.count) return false;
@@ -100,12 +109,13 @@ static bool write_data(StreamcCompiler *compiler, void *context) {
     const DataWriteRequest *request = context;
     const BoundArguments *arguments = &request->data->arguments;
     const Signature *signature = arguments->signature;
-    if (request->param >= signature->params.count || !param_is_written(&signature->params.items[request->param]))
+    if (request->param >= signature->params.count ||
+        !(param_is_written(&signature->params.items[request->param]) || arguments->afterwards[request->param].path))
         return compiler_misuse(compiler, "parameter %zu of %s is no output or result", request->param, signature->name);
 
     const Param *param = &signature->params.items[request->param];
     const StreamcBuffer *buffer = &request->data->buffers[request->param];
-    DataFile file = arguments->named[request->param];
+    DataFile file = out_file(arguments, request->param);
     if (file.path)
         return data_write(param, file, &arguments->media, buffer->data, buffer->length, request->out, &compiler->diag);
 

@@ -56,6 +56,13 @@ static bool emit_native(StreamcCompiler *compiler, const EmitRequest *request) {
 
     NativeOutput output = outputs[request->options->kind];
     if (request->options->engine == STREAMC_ON_GPU) return emit_for_gpu(compiler, request, output, options);
+
+    /* A C function keeps its prototype. */
+    if (frontend_is_c(compiler->file->source->path) && !options.blocks) {
+        module = frontend_lower_for_pointers(&compiler->scratch, compiler->file->checked, request->entry->public.name,
+                                             &options.pointer_entries, &compiler->diag);
+        if (!module) return false;
+    }
     return native_emit(module, entry, output, options, request->out, &compiler->diag);
 }
 
@@ -86,6 +93,17 @@ static bool emit_graph(StreamcCompiler *compiler, const EmitRequest *request) {
     return report;
 }
 
+static bool emit_source(StreamcCompiler *compiler, const EmitRequest *request) {
+    const LoadedFile *file = compiler->file;
+    if (!frontend_is_c(file->source->path))
+        return compiler_misuse(compiler, "kc is made from C, and %s is not a .c file", file->source->path);
+
+    const Source *source =
+        frontend_source_from_c(&compiler->scratch, file->checked, request->entry->public.name, &compiler->diag);
+    if (source) fputs(source->text, request->out);
+    return source;
+}
+
 static const struct {
     const char *name;
     PipelineStage starts_from;
@@ -102,6 +120,7 @@ static const struct {
     [STREAMC_EMIT_SVM] = {"svm", STAGE_IR, emit_svm},
     [STREAMC_EMIT_PTX] = {"ptx", STAGE_GPU_PLANS, emit_ptx},
     [STREAMC_EMIT_GRAPH] = {"graph", STAGE_IR, emit_graph},
+    [STREAMC_EMIT_SOURCE] = {"kc", STAGE_IR, emit_source},
 };
 
 const char *streamc_emit_name(size_t kind) { return kind < COUNT_OF(kinds) ? kinds[kind].name : NULL; }

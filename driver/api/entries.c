@@ -162,8 +162,12 @@ typedef struct {
 
 static bool find_entry(StreamcCompiler *compiler, void *context) {
     EntrySearch *search = context;
-    if (!check_has_entries(compiler)) return false;
     const LoadedFile *file = compiler->file;
+    bool is_refused = false;
+    if (file && file->checked)
+        search->name = frontend_entry_for(file->checked, search->name, &is_refused, &compiler->diag);
+    if (is_refused || !check_has_entries(compiler)) return false;
+
     search->found = search->name ? entry_named(file, search->name) : last_entry(file);
     if (search->found) return true;
 
@@ -192,5 +196,7 @@ CompiledEntry *compiler_entry(StreamcCompiler *compiler, const StreamcEntry *ent
 
 CompiledEntry *compiler_entry_or_all(StreamcCompiler *compiler, const StreamcEntry *entry) {
     if (entry) return compiler_entry(compiler, entry);
+    if (compiler->file && compiler->file->checked && !frontend_is_whole(compiler->file->checked, &compiler->diag))
+        return NULL;
     return check_has_entries(compiler) ? &compiler->file->whole : NULL;
 }

@@ -10,7 +10,7 @@ enum { DEFAULT_LANES = 8, LARGEST_INPUT = 1 << 28 };
 
 /* `head` is the file's first bytes. It decides only if the ending does not, since microcode may have any name. */
 static StreamcFileKind kind_of(const char *path, const char head[MICROCODE_HEAD_SIZE + 1]) {
-    if (path_has_ending(path, "kc")) return STREAMC_FILE_SOURCE;
+    if (path_has_ending(path, "kc") || frontend_is_c(path)) return STREAMC_FILE_SOURCE;
     if (path_has_ending(path, "ir")) return STREAMC_FILE_IR;
     if (path_has_ending(path, "uc")) return STREAMC_FILE_MICROCODE;
     if (path_has_ending(path, "asm")) return STREAMC_FILE_ASSEMBLY;
@@ -48,10 +48,14 @@ static bool refuse_lanes(const LoadedFile *file, uint32_t lanes, Diagnostics *di
                       file->source->path, file->lanes, lanes);
 }
 
+FrontendOptions compiler_frontend_options(const StreamcCompiler *compiler, TextList defines, uint32_t lanes) {
+    return (FrontendOptions){lanes, defines.items, defines.count, compiler->includes,
+                             native_has_unsigned_char(compiler->options.cpu)};
+}
+
 static const Checked *check_source(const StreamcCompiler *compiler, Arena *arena, const Source *source, uint32_t lanes,
                                    Diagnostics *diag) {
-    FrontendOptions options = {lanes, compiler->defines.items, compiler->defines.count};
-    return frontend_check(arena, source, options, diag);
+    return frontend_check(arena, source, compiler_frontend_options(compiler, compiler->defines, lanes), diag);
 }
 
 const Checked *compiler_check_for_lanes(const StreamcCompiler *compiler, Arena *arena, uint32_t lanes,
@@ -122,7 +126,7 @@ static bool check_options(StreamcCompiler *compiler, const char *path, StreamcFi
         return compiler_misuse(compiler, "this compiler has loaded %s already", streamc_source_path(compiler, 0));
     if (compiler->options.scheduler > STREAMC_SCHED_EXACT)
         return compiler_misuse(compiler, "there is no such scheduler");
-    if (!compiler_check_assignments(compiler, compiler->defines)) return false;
+    if (!frontend_is_c(path) && !compiler_check_assignments(compiler, compiler->defines)) return false;
 
     if (kind != STREAMC_FILE_SOURCE && compiler->defines.count)
         return compiler_misuse(compiler, "-D applies only to source, not to %s", path);
@@ -198,6 +202,7 @@ StreamcStatus streamc_load_suite(StreamcCompiler *compiler, const char *path) {
 static bool check(StreamcCompiler *compiler, void *unused) {
     (void)unused;
     if (!compiler->file) return compiler_misuse(compiler, "no file has been loaded");
+    if (compiler->file->checked && !frontend_is_whole(compiler->file->checked, &compiler->diag)) return false;
     return compiler->file->microcode || pipeline_reach(compiler, &compiler->file->whole, STAGE_IR);
 }
 

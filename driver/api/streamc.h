@@ -45,7 +45,7 @@ typedef struct StreamcCompiler StreamcCompiler;
 typedef enum { STREAMC_SCHED_MODULO, STREAMC_SCHED_LIST, STREAMC_SCHED_EXACT } StreamcScheduler;
 
 typedef struct {
-    const char *const *defines;  /* each `NAME=VALUE` replaces a constant of the source */
+    const char *const *defines;  /* each `NAME=VALUE` replaces a constant of the source, or is a macro of C */
     uint32_t lanes;              /* 0 for the machine's */
     const char *machine;         /* a stock machine's name or a YAML file's path; null for `imagine` */
     const char *const *settings; /* each `PATH=VALUE` changes a key of the machine */
@@ -56,6 +56,7 @@ typedef struct {
     FILE *dump_passes;      /* gets the IR after each pass that runs */
     bool flush_subnormals;  /* native and GPU code may take and give zero in place of a subnormal number */
     const char *technology; /* of area and energy: a stock technology's name or a YAML file's path; null for `45nm` */
+    const char *const *includes; /* the folders of a C file's headers */
 } StreamcOptions;
 
 /* Copies the options. Null only for lack of memory. */
@@ -314,10 +315,15 @@ StreamcBuffer *streamc_data_buffers(StreamcData *data);
 /* The file that a parameter is bound to, which is "-" for standard input or output; or null. */
 const char *streamc_data_path(const StreamcData *data, size_t param);
 
+/* The file that gets what a parameter holds after the run, or null. An input `x` has one if `x.out` is bound, and it
+ * has no output of that name: it is a pointer of C that the function does not write. */
+const char *streamc_data_out_path(const StreamcData *data, size_t param);
+
 /* Whether an output had better be written as the run goes, through its buffer's `file`, since an input is long. */
 bool streamc_data_streams(const StreamcData *data, size_t param);
 
-/* Writes an output or a result in the format of its file, or as text if it has none. The caller opens `out`. */
+/* Writes an output, a result or such an input in the format of its file, or as text if it has none. The caller opens
+ * `out`. */
 StreamcStatus streamc_data_write(StreamcCompiler *compiler, const StreamcData *data, size_t param, FILE *out);
 void streamc_data_free(StreamcData *data);
 
@@ -342,7 +348,8 @@ typedef enum {
     STREAMC_EMIT_HEADER,
     STREAMC_EMIT_SVM,
     STREAMC_EMIT_PTX,
-    STREAMC_EMIT_GRAPH, /* the stream graph, for Graphviz */
+    STREAMC_EMIT_GRAPH,  /* the stream graph, for Graphviz */
+    STREAMC_EMIT_SOURCE, /* what a C file has become, as a `.kc` file */
 } StreamcEmitKind;
 
 typedef struct {

@@ -51,8 +51,8 @@ bool workloads_read_data(Exploration *exploration);
 void workloads_free_data(Exploration *exploration);
 
 /* The workload's source, checked with the constants of a point. Safe on many threads. Null after an error. */
-const Checked *workload_check(const Workload *workload, Arena *arena, uint32_t point, uint32_t lanes,
-                              Diagnostics *diag);
+const Checked *workload_check(const StreamcCompiler *compiler, const Workload *workload, Arena *arena, uint32_t point,
+                              uint32_t lanes, Diagnostics *diag);
 
 const BoundArguments *workload_data(const Workload *workload, uint32_t point);
 

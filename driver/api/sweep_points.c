@@ -197,7 +197,8 @@ static StreamcStatus schedule_task(Arena *arena, const Exploration *exploration,
         return pipeline_schedule_on(exploration->compiler, workload->compiled, arena, machine, 1, &task->schedule,
                                     &task->refusal);
 
-    const Checked *checked = workload_check(workload, arena, point, machine->lanes, &task->refusal);
+    const Checked *checked =
+        workload_check(exploration->compiler, workload, arena, point, machine->lanes, &task->refusal);
     if (checked)
         return pipeline_schedule_checked(exploration->compiler, checked, workload->application.entry, arena, machine, 1,
                                          &task->schedule, &task->refusal);

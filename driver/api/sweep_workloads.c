@@ -48,7 +48,8 @@ static const Signature *find_signature(const Checked *checked, const char *name)
 }
 
 static const Checked *check_application(Exploration *exploration, const Application *application, Diagnostics *diag) {
-    FrontendOptions options = {exploration->base->lanes, application->defines.items, application->defines.count};
+    FrontendOptions options =
+        compiler_frontend_options(exploration->compiler, application->defines, exploration->base->lanes);
     return frontend_check(exploration->arena, application->source, options, diag);
 }
 
@@ -108,8 +109,8 @@ TextList workloads_constants(const Exploration *exploration) {
     return all;
 }
 
-const Checked *workload_check(const Workload *workload, Arena *arena, uint32_t point, uint32_t lanes,
-                              Diagnostics *diag) {
+const Checked *workload_check(const StreamcCompiler *compiler, const Workload *workload, Arena *arena, uint32_t point,
+                              uint32_t lanes, Diagnostics *diag) {
     const Sweep *sweep = workload->sweep;
     TextList defines = copy_of(arena, workload->application.defines);
     for (uint32_t k = 0; k < sweep->axes.count; k++) {
@@ -118,7 +119,7 @@ const Checked *workload_check(const Workload *workload, Arena *arena, uint32_t p
         if (axis->kind == AXIS_DEFINE && has_constant(workload->checked, define)) LIST_PUSH(arena, defines, define);
     }
 
-    return frontend_check(arena, workload->application.source, (FrontendOptions){lanes, defines.items, defines.count},
+    return frontend_check(arena, workload->application.source, compiler_frontend_options(compiler, defines, lanes),
                           diag);
 }
 
@@ -191,7 +192,8 @@ static const Signature *signature_at(Exploration *exploration, const Workload *w
     if (!sweep_has_defines(workload->sweep)) return workload->signature;
 
     Diagnostics unshown = {0};
-    const Checked *checked = workload_check(workload, exploration->arena, point, exploration->base->lanes, &unshown);
+    const Checked *checked =
+        workload_check(exploration->compiler, workload, exploration->arena, point, exploration->base->lanes, &unshown);
     diag_free(&unshown);
     return checked ? find_signature(checked, workload->application.entry) : NULL;
 }

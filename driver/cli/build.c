@@ -27,6 +27,7 @@ static const struct {
     [STREAMC_EMIT_SVM] = {" c ", USES_C_NAMES | USES_BLOCKS | USES_PASSES, true},
     [STREAMC_EMIT_PTX] = {" ptx ", USES_FLOAT_CODE | USES_PASSES, true},
     [STREAMC_EMIT_GRAPH] = {" dot gv ", 0, true},
+    [STREAMC_EMIT_SOURCE] = {" kc ", 0, true},
 };
 
 /* The `1.2` of `libk.so.1.2`, or null. */
@@ -71,7 +72,7 @@ static bool choose_kind(Invocation *invocation) {
     return invocation_misuse(
         invocation,
         "'.%s' does not say what to write; end the name in .uc, .asm, .ir, .ll, .o, .a, .so, .h, .c, "
-        ".ptx or .dot, or add --emit KIND",
+        ".ptx, .dot or .kc, or add --emit KIND",
         ending);
 }
 

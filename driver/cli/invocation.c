@@ -61,6 +61,7 @@ FILE *progress_stream(void) { return isatty(STDERR_FILENO) ? stderr : NULL; }
 bool invocation_start(Invocation *invocation) {
     const CommandLine *options = &invocation->options;
     invocation->compiler = streamc_new(&(StreamcOptions){.defines = invocation_list(invocation, options->defines),
+                                                         .includes = invocation_list(invocation, options->includes),
                                                          .machine = options->machine,
                                                          .technology = options->technology,
                                                          .settings = invocation_list(invocation, options->settings),

@@ -68,8 +68,9 @@ const OptionRow option_table[] = {
     {"lanes", "N", CHECK | COMPILING | MACHINE, INTO(LANES, settings), "short for --set lanes=N, on every engine"},
     {"technology", "NAME|FILE.yaml", RUN | REPORT | EXPLORE, INTO(TEXT, technology),
      "the constants of area and energy (default 45nm)", .needs = USES_SIMULATOR},
-    {"define", "NAME=VALUE", CHECK | COMPILING, INTO(ASSIGNMENT, defines), "replace a constant of the source",
-     .letter = 'D'},
+    {"define", "NAME=VALUE", CHECK | COMPILING, INTO(TEXTS, defines),
+     "replace a constant of the source, or define a macro of C", .letter = 'D'},
+    {"include", "FOLDER", CHECK | COMPILING, INTO(TEXTS, includes), "look there for the headers of C", .letter = 'I'},
     {"sched", "METHOD", COMPILING, INTO(CHOICE, sched), "how loops are scheduled", .choice = method_name,
      .needs = USES_SCHEDULER},
 

@@ -16,6 +16,7 @@ typedef enum {
     OPTION_NUMBER,     /* uint64_t, from 1 to `most` */
     OPTION_CHOICE,     /* OptionChoice, among what `choice` gives */
     OPTION_CHOICES,    /* TextList, of the same */
+    OPTION_TEXTS,      /* TextList */
     OPTION_ASSIGNMENT, /* TextList */
     OPTION_LANES,      /* TextList, which gets `lanes=N` */
     OPTION_RANGE,      /* NumberPair */

@@ -70,6 +70,7 @@ static bool take_option(OptionParser *parser, const OptionRow *row, const char *
     case OPTION_CHOICES:
         LIST_PUSH(parser->arena, *(TextList *)field, value);
         return take_choice(parser, row, value, &(OptionChoice){0});
+    case OPTION_TEXTS: LIST_PUSH(parser->arena, *(TextList *)field, value); break;
     case OPTION_ASSIGNMENT:
         if (*value == '=' || !strchr(value, '=')) return refuse_value(parser, row, row->value, value);
         LIST_PUSH(parser->arena, *(TextList *)field, value);

@@ -49,8 +49,9 @@ typedef struct {
     TextList files;    /* with --merge, in place of the three above */
 
     const char *machine, *technology;
-    TextList settings;  /* each `PATH=VALUE`, from --set and --lanes in order */
-    TextList defines;   /* each `NAME=VALUE` */
+    TextList settings; /* each `PATH=VALUE`, from --set and --lanes in order */
+    TextList defines;  /* each `NAME=VALUE`, or for C just a name */
+    TextList includes;
     OptionChoice sched; /* a `StreamcScheduler` */
 
     OptionChoice engine;   /* a `StreamcEngine` */

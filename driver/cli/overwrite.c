@@ -42,7 +42,7 @@ static void add_bindings(Invocation *invocation, NamedFiles *files, bool written
     const StreamcEntry *entry = invocation->entry;
     TextList bindings = invocation->options.bindings;
     for (uint32_t i = 0; i < bindings.count; i++) {
-        bool is_output = false;
+        bool is_output = assigns(bindings.items[i] + strcspn(bindings.items[i], ".="), ".out");
         for (size_t k = 0; entry && k < entry->param_count; k++)
             is_output |= is_written(&entry->params[k]) && assigns(bindings.items[i], entry->params[k].name);
         if (is_output == written) add_data(invocation, files, strchr(bindings.items[i], '=') + 1);

@@ -50,8 +50,8 @@ typedef struct {
 static bool open_bound_outputs(RunFiles *run) {
     const StreamcEntry *entry = run->invocation->entry;
     for (size_t i = 0; i < entry->param_count; i++) {
-        const char *path = streamc_data_path(run->data, i);
-        if (!path || !is_written(&entry->params[i])) continue;
+        const char *path = streamc_data_out_path(run->data, i);
+        if (!path) continue;
 
         run->files[i] = invocation_output(run->invocation, path);
         if (!run->files[i]) return false;
@@ -110,7 +110,7 @@ static bool print_unbound_outputs(const RunFiles *run) {
     bool is_taken = false;
     for (size_t i = 0; i < entry->param_count; i++) {
         unbound += is_written(&entry->params[i]) && !run->files[i];
-        is_taken |= run->files[i] && strcmp(streamc_data_path(run->data, i), "-") == 0;
+        is_taken |= run->files[i] && strcmp(streamc_data_out_path(run->data, i), "-") == 0;
     }
     if (!unbound) return true;
 

@@ -23,7 +23,7 @@ static const Expr *defined_value(Checker *checker, const Define *define, const T
     const char *value = strchr(define->text, '=') + 1;
     Source *source = ARENA_NEW(checker->arena, Source);
     *source = (Source){arena_format(checker->arena, "-D %s", define->name->text),
-                       arena_string(checker->arena, value, strlen(value)), strlen(value)};
+                       arena_string(checker->arena, value, strlen(value)), .size = strlen(value)};
 
     const SyntaxExpr *syntax = parse_expression(checker->arena, &checker->names, source, checker->diag);
     if (!syntax) return NULL;

@@ -121,7 +121,7 @@ static void declare_lanes(Checker *checker) {
     set_lanes(checker, checker->checked->lanes);
 }
 
-Checked *frontend_check(Arena *arena, const Source *source, FrontendOptions options, Diagnostics *diag) {
+Checked *check_stream_source(Arena *arena, const Source *source, FrontendOptions options, Diagnostics *diag) {
     uint32_t errors = diag->errors;
     Checker checker = {.arena = arena, .diag = diag, .checked = ARENA_NEW(arena, Checked)};
     checker.checked->lanes = options.lanes;

@@ -28,7 +28,7 @@ void check_library_file(Checker *library, const char *path) {
     if (!note_file(library, library_files[index].path)) return;
 
     Source *source = ARENA_NEW(library->arena, Source);
-    *source = (Source){library_files[index].path, library_files[index].text, strlen(library_files[index].text)};
+    *source = (Source){library_files[index].path, library_files[index].text, .size = strlen(library_files[index].text)};
     check_source(library, source);
     assert(library->errors == 0);
 }

@@ -1,6 +1,7 @@
 /* Lowers the entries that are asked for, each by repeated attempts until all its guesses hold. */
 #include <assert.h>
 
+#include "frontend/c/c.h"
 #include "frontend/lower/lower.h"
 #include "ir/analysis/lane_shares.h"
 
@@ -172,6 +173,7 @@ Module *frontend_lower_with_customs(Arena *arena, const Checked *checked, const 
 
         lowering.function_index[i] = module->functions.count;
         Function *function = lower_entry(&lowering, arena, routine, compact, &are_results_whole, diag);
+        if (function && checked->from_c) c_add_remarks(arena, checked->from_c, function);
         if (function)
             LIST_PUSH(arena, module->functions, function);
         else

@@ -271,7 +271,9 @@ static bool parse(SourceParser *parser, const Source *source, int start) {
         }
         note_foreign(&reader);
 
-        automaton_feed(parser, reader.token);
+        Token token = reader.token;
+        if (source->origins && token.kind != TOKEN_END) token.place = source->origins[token.place.line - 1];
+        automaton_feed(parser, token);
         if (reader.token.kind == TOKEN_END) break;
         reader.is_recovering = false;
         advance(&reader);

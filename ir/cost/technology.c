@@ -108,7 +108,7 @@ static void read_section(TechnologyReader *reader, const SpecNode *root, const c
 /* Null if there is no such stock technology. `names` gets those that there are. */
 static const Source *stock_source(Arena *arena, const char *name, TextList *names) {
     for (size_t i = 0; i < COUNT_OF(stock); i++) {
-        Source source = {stock[i].path, stock[i].text, strlen(stock[i].text)};
+        Source source = {stock[i].path, stock[i].text, .size = strlen(stock[i].text)};
         if (strcmp(name, stock[i].name) == 0) return ARENA_COPY(arena, Source, &source, 1);
         LIST_PUSH(arena, *names, stock[i].name);
     }

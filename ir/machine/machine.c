@@ -71,7 +71,7 @@ Machine *machine_parse(Arena *arena, const Source *yaml, const char *const *sett
 static const Source *find_source(Arena *arena, const char *name, Diagnostics *diag) {
     TextList names = {0};
     for (size_t i = 0; i < COUNT_OF(stock); i++) {
-        Source source = {stock[i].path, stock[i].text, strlen(stock[i].text)};
+        Source source = {stock[i].path, stock[i].text, .size = strlen(stock[i].text)};
         if (strcmp(name, stock[i].name) == 0) return ARENA_COPY(arena, Source, &source, 1);
         LIST_PUSH(arena, names, stock[i].name);
     }

@@ -9,17 +9,20 @@
 
 #include "ir/support/text.h"
 
-typedef struct {
-    const char *path;
-    const char *text; /* ends in a NUL; null where only the name is known */
-    size_t size;
-} Source;
+typedef struct Source Source;
 
 /* Lines and columns count from 1, columns in characters. Zero, or a null source, means unknown. */
 typedef struct {
     const Source *source;
     uint32_t line, column;
 } Place;
+
+struct Source {
+    const char *path;
+    const char *text; /* ends in a NUL; null where only the name is known */
+    size_t size;
+    const Place *origins; /* of text that was made from another file: by line, the place there that it stands for */
+};
 
 #define NOWHERE ((Place){0})
 

@@ -29,6 +29,10 @@ typedef enum {
 /* id, key in JSON, outcome, sentence. In the sentence, `{rounds}` stands for the figure of that name, `{rounds|round}`
  * for "1 round" or "4 rounds", and `{entry}` for the name of the kernel or program. The reason follows a colon. */
 #define REMARK_KINDS(X)                                                                                                \
+    /* Loops of C. */                                                                                                  \
+    X(C_LOOP_PARALLEL, "c_loop_parallel", DONE, "loop becomes a kernel, with its rounds spread over the lanes")        \
+    X(C_LOOP_SEQUENTIAL, "c_loop_sequential", MISSED, "loop becomes a kernel with `lanes(1)`")                         \
+    X(C_LOOP_ON_HOST, "c_loop_on_host", MISSED, "loop stays on the host")                                              \
     /* The passes. */                                                                                                  \
     X(LOOP_SPLIT, "loop_split", DONE, "loop is split into a main loop of whole rows and a tail")                       \
     X(LOOP_NOT_SPLIT, "loop_not_split", MISSED, "loop keeps its masks, with no main loop of whole rows")               \

@@ -37,7 +37,7 @@ Source *source_copy(Arena *arena, const char *path, const char *bytes, size_t si
         return NULL;
     }
 
-    Source source = {arena_format(arena, "%s", path), arena_string(arena, bytes, size), size};
+    Source source = {arena_format(arena, "%s", path), arena_string(arena, bytes, size), .size = size};
     return ARENA_COPY(arena, Source, &source, 1);
 }
 

@@ -66,6 +66,8 @@ void host_copy(HostStream *d, const HostStream *s) {
     d->record_bytes = s->record_bytes;
 }
 
+bool host_is_shared(const HostStream *s) { return s->buffer->users > 1; }
+
 static bool owns_bytes(const HostStream *s) { return s->buffer && s->buffer->users == 1; }
 
 static bool fills_from_start(const HostStream *s) { return owns_bytes(s) && s->bytes == s->buffer->bytes; }

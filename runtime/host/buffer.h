@@ -9,6 +9,9 @@ void host_share(HostStream *d, const HostStream *s);
 /* The same for a slice, unless `d` has a buffer to let go of, or a copy might pay. */
 bool host_share_if_free(HostStream *d, const HostStream *s);
 
+/* Whether another stream uses the buffer that `s` has. */
+bool host_is_shared(const HostStream *s);
+
 /* Whether a slice of so many records should be a copy, and not share the bytes of `s`.
  *
  * A loop that takes a short slice of a long stream, and then changes the stream, would move all of it in each round. So

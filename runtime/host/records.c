@@ -125,6 +125,11 @@ void host_set_strided(const HostStream *d, const HostStream *s, size_t phase, si
 
 void host_put_strided(const HostStream *d, const HostStream *e, HostStrides strides, size_t first) {
     size_t bytes = d->record_bytes;
+    if (strides.stride == strides.run && e->length) {
+        memcpy(d->bytes + ((size_t)strides.start + first) * bytes, e->bytes, e->length * bytes);
+        return;
+    }
+
     size_t phase = first % strides.run;
     size_t head = phase ? smaller(strides.run - phase, e->length) : 0;
     size_t at = (size_t)strides.start + first / strides.run * strides.stride;
@@ -192,7 +197,8 @@ bool host_set_gathered(const HostStream *d, const HostStream *s, const HostStrea
 
 SIZED_LOOP void scatter(size_t bytes, uint8_t *restrict to, const uint8_t *restrict indices,
                         const uint8_t *restrict from, size_t count) {
-    for (size_t i = 0; i < count; i++) memcpy(to + word_at(indices, i) * bytes, from + i * bytes, bytes);
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + (int32_t)word_at(indices, i) * (ptrdiff_t)bytes, from + i * bytes, bytes);
 }
 
 void host_put_records(const HostStream *d, const HostStream *indices, const HostStream *e) {

@@ -20,11 +20,11 @@ typedef struct {
 #define DEFINE_ADDER(name, T, sum)                                                                                     \
     static void name(FieldBatch batch) {                                                                               \
         for (size_t i = 0; i < batch.records; i++) {                                                                   \
-            uint32_t index;                                                                                            \
+            int32_t index;                                                                                             \
             memcpy(&index, batch.indices + i * sizeof index, sizeof index);                                            \
                                                                                                                        \
             for (size_t at = batch.first; at < batch.end; at += sizeof(T)) {                                           \
-                uint8_t *place = batch.target + index * batch.record_bytes + at;                                       \
+                uint8_t *place = batch.target + index * (ptrdiff_t)batch.record_bytes + at;                            \
                 T a;                                                                                                   \
                 T b;                                                                                                   \
                 memcpy(&a, place, sizeof a);                                                                           \

@@ -133,6 +133,20 @@ const uint8_t *span_window(Port *port, size_t bytes, uint8_t *spare);
 bool span_put(Port *port, const uint8_t *bytes, size_t count);
 void span_give_up(NativeRun *run);
 
+/* views.c: for a program that works in its caller's memory, in place of runtime/host's functions. An `array` is the
+ * caller's, and is not checked. */
+void view_clear(HostStream *d);
+void view_slice(HostStream *d, uint8_t *array, int32_t from, int32_t to);
+bool view_range(HostStream *d, int32_t n, HostFault *fault);
+bool view_strided(HostStream *d, const HostStream *s, int32_t stride, int32_t run, HostFault *fault);
+/* With `fields` it adds. */
+void view_scatter(uint8_t *array, const HostStream *indices, const HostStream *e, const char *fields);
+void view_scatter_strided(uint8_t *array, const HostStream *e, int32_t start, int32_t stride, int32_t run);
+/* Writes over a slice of the caller's memory, and appends to any other stream. */
+void port_write_view(Port *port, NativeRun *run, HostStream *stream);
+/* Says why the function has failed, and aborts. */
+_Noreturn void view_give_up(const char *function, uint32_t status);
+
 /* window.c. The first two come before anything is read. */
 /* Makes an input whole, from `oldest` to `end`, and checks its length. */
 void port_open_table(Port *port, size_t record_bytes);

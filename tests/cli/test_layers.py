@@ -24,7 +24,11 @@ ROOMS = {
     'frontend':             ('frontend',                     f'{BASE} frontend/*'),
     'frontend/syntax':      ('syntax',                       f'{BASE} frontend'),
     'frontend/check':       ('',                             f'{BASE} frontend frontend/syntax'),
-    'frontend/lower':       ('',                             f'{BASE} ir/analysis frontend'),
+    'frontend/lower':       ('',                             f'{BASE} ir/analysis frontend frontend/c'),
+    'frontend/c':           ('c',                            f'{BASE} frontend frontend/c/*'),
+    'frontend/c/read':      ('read',                         f'{BASE} frontend frontend/c'),
+    'frontend/c/loops':     ('loops polynomial',             f'{BASE} frontend/c'),
+    'frontend/c/write':     ('write',                        f'{BASE} frontend/c frontend/c/loops'),
 
     'sched':                ('sched',                        f'{MODEL} ir/analysis sched/list sched/stream'),
     'sched/lower':          ('lower reach',                  f'{MODEL} ir/analysis ir/passes'),
@@ -64,7 +68,7 @@ ROOMS = {
 }
 
 # The libraries that are fenced into one folder, by the start of their headers' paths.
-FENCED = {'llvm-c/': 'backend/llvm', 'ccadical.h': 'sched/modulo', 'Python.h': 'driver/python'}
+FENCED = {'clang-c/': 'frontend/c', 'isl/': 'frontend/c', 'llvm-c/': 'backend/llvm', 'ccadical.h': 'sched/modulo', 'Python.h': 'driver/python'}
 
 LAYERS = sorted({room.split('/')[0] for room in ROOMS})
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)

@@ -10,7 +10,7 @@ static const char kernel[] = "kernel k(istream<int> x, ostream<int> y) { int v; 
 
 static void schedule_on(Trial *trial, const Machine *machine) {
     Arena *arena = &trial->arena;
-    Source source = {"k.kc", kernel, sizeof kernel - 1};
+    Source source = {"k.kc", kernel, .size = sizeof kernel - 1};
     const Checked *checked = frontend_check(arena, &source, (FrontendOptions){.lanes = machine->lanes}, &trial->diag);
     const Module *module = frontend_lower(arena, checked, NULL, false, &trial->diag);
     ModuleSchedule schedule = {0};
@@ -22,7 +22,8 @@ bool fuzz_target(Trial *trial) {
     const Machine *machine = machine_parse(&trial->arena, &trial->input, NULL, 0, &trial->diag);
     if (!machine) return false;
     const char *text = machine_text(&trial->arena, machine);
-    const Machine *again = machine_parse(&trial->arena, &(Source){"copy", text, strlen(text)}, NULL, 0, &trial->diag);
+    const Machine *again =
+        machine_parse(&trial->arena, &(Source){"copy", text, .size = strlen(text)}, NULL, 0, &trial->diag);
     require(trial, again && strcmp(text, machine_text(&trial->arena, again)) == 0, "a printed machine reads back");
     if (machine->units.count <= MOST_UNITS) schedule_on(trial, machine);
     return true;

@@ -29,7 +29,7 @@ FILE *capture_begin(Capture *capture) {
 
 const Source *capture_end(Trial *trial, Capture *capture) {
     fclose(capture->file);
-    Source source = {"copy", arena_string(&trial->arena, capture->bytes, capture->size), capture->size};
+    Source source = {"copy", arena_string(&trial->arena, capture->bytes, capture->size), .size = capture->size};
     free(capture->bytes);
     return ARENA_COPY(&trial->arena, Source, &source, 1);
 }

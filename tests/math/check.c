@@ -167,7 +167,7 @@ static bool compile(Arena *arena, MathTrial *trial) {
                      "}\n",
                      type, arity_of(subject), type, subject->name, argument_lists[arity_of(subject) - 1]);
 
-    const Source *source = ARENA_COPY(arena, Source, (&(Source){"k.kc", text, strlen(text)}), 1);
+    const Source *source = ARENA_COPY(arena, Source, (&(Source){"k.kc", text, .size = strlen(text)}), 1);
     const Checked *checked = frontend_check(arena, source, (FrontendOptions){.lanes = 8}, &trial->diag);
     trial->module = checked ? frontend_lower(arena, checked, "k", false, &trial->diag) : NULL;
     if (!trial->module) return false;

@@ -33,7 +33,7 @@ static int tear_down(void **state) {
 
 static void lower_text(Fixture *fixture, const char *text, const char *entry, bool compact) {
     Source *source = ARENA_NEW(&fixture->arena, Source);
-    *source = (Source){"test.kc", text, strlen(text)};
+    *source = (Source){"test.kc", text, .size = strlen(text)};
     const Checked *checked = frontend_check(&fixture->arena, source, (FrontendOptions){.lanes = 8}, &fixture->diag);
     assert_non_null(checked);
     const Module *module = fixture->module = frontend_lower(&fixture->arena, checked, entry, compact, &fixture->diag);

@@ -200,7 +200,7 @@ static void any_call_of_the_driver_may_fail(void **state) {
     Diagnostics diag = {0};
     void *stand_in = load_stand_in(*state);
     long (*calls_made)(void) = (long (*)(void))dlsym(stand_in, "stand_in_calls");
-    const Source source = {"all.kc", PROGRAM, sizeof PROGRAM - 1};
+    const Source source = {"all.kc", PROGRAM, .size = sizeof PROGRAM - 1};
     trial.module = frontend_lower(arena, frontend_check(arena, &source, (FrontendOptions){.lanes = 8}, &diag), "all",
                                   false, &diag);
     const KernelSummary *summary = passes_summarize(arena, trial.module->functions.items[0]);

@@ -38,7 +38,7 @@ static const char SAMPLE[] = "lanes 4\n"
                              "}\n";
 
 static Module *parse(Arena *arena, const char *text, Diagnostics *diag) {
-    Source source = {"test.ir", text, strlen(text)};
+    Source source = {"test.ir", text, .size = strlen(text)};
     return ir_parse(arena, ARENA_COPY(arena, Source, &source, 1), diag);
 }
 

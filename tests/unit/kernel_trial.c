@@ -275,7 +275,7 @@ const Machine *trial_random_machine(Arena *arena, uint64_t seed) {
         write_machine(out, &random);
         fclose(out);
 
-        Source source = {"random.yaml", arena_string(arena, text, size), size};
+        Source source = {"random.yaml", arena_string(arena, text, size), .size = size};
         Diagnostics diag = {0};
         machine = machine_parse(arena, ARENA_COPY(arena, Source, &source, 1), NULL, 0, &diag);
         diag_free(&diag);

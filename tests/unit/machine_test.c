@@ -8,7 +8,7 @@
 #include "ir/machine/machine.h"
 
 static Machine *parse(Arena *arena, const char *text, Diagnostics *diag) {
-    Source source = {"m.yaml", text, strlen(text)};
+    Source source = {"m.yaml", text, .size = strlen(text)};
     return machine_parse(arena, ARENA_COPY(arena, Source, &source, 1), NULL, 0, diag);
 }
 

@@ -41,7 +41,7 @@ const char BENCH_SAMPLE[] = "0: c0 length x => b0 m[0] @ 2:5; slow0 immediate 3 
 const Source *bench_text(Arena *arena, const char *lines) {
     char *text = arena_format(arena, "%s%s\nend\n", HEAD, lines);
     for (char *at = text; (at = strchr(at, ';'));) *at = '\n';
-    Source source = {"k.asm", text, strlen(text)};
+    Source source = {"k.asm", text, .size = strlen(text)};
     return ARENA_COPY(arena, Source, &source, 1);
 }
 

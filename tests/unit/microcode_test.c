@@ -73,7 +73,7 @@ static void damaged_files_are_refused(void **state) {
                        : at < 12 ? "newer"
                                  : "checksum");
         text[at] ^= 2;
-        expect_refusal(microcode_read(&arena, &(Source){"cut", text, at}, &diag), &diag, "microcode");
+        expect_refusal(microcode_read(&arena, &(Source){"cut", text, .size = at}, &diag), &diag, "microcode");
     }
     arena_free(&arena);
 }
@@ -130,7 +130,7 @@ static void errors_in_text_have_places(void **state) {
     Diagnostics diag = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_refusal(microcode_assemble(&arena, bench_text(&arena, cases[i][0]), &diag), &diag, cases[i][1]);
-    Source newer = {"newer.asm", "# a comment\r\nmicrocode 2\r\n", 26};
+    Source newer = {"newer.asm", "# a comment\r\nmicrocode 2\r\n", .size = 26};
     expect_refusal(microcode_assemble(&arena, &newer, &diag), &diag,
                    "newer.asm:2:11: error: this is microcode of format version 2");
     arena_free(&arena);

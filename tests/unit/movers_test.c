@@ -33,7 +33,7 @@ static bool reads_back(Arena *arena, const UcFile *file, Diagnostics *diag) {
     microcode_print(file, out);
     fclose(out);
 
-    Source source = {"mover.asm", arena_string(arena, text, size), size};
+    Source source = {"mover.asm", arena_string(arena, text, size), .size = size};
     free(text);
     return microcode_assemble(arena, ARENA_COPY(arena, Source, &source, 1), diag) != NULL;
 }

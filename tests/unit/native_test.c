@@ -317,7 +317,7 @@ static void check_random_kernel(uint64_t seed) {
     const char *cpu = cpus[random_kernel_number(&state, COUNT_OF(cpus))];
     FrontendOptions options = {.lanes = 1U << random_kernel_number(&state, 7)};
     const char *text = random_kernel_text(&arena, seed);
-    const Checked *checked = frontend_check(&arena, &(Source){"random.kc", text, strlen(text)}, options, &diag);
+    const Checked *checked = frontend_check(&arena, &(Source){"random.kc", text, .size = strlen(text)}, options, &diag);
     assert_non_null(checked);
     const Module *module = frontend_lower(&arena, checked, "k", false, &diag);
     const Function *kernel = module_find(module, "k");

@@ -213,8 +213,8 @@ static void check_moves(const MoveTrial *trial, uint32_t lanes) {
     Arena arena = {0};
     Diagnostics diag = {0};
     const char *text = arena_format(&arena, MOVES, trial->fields);
-    const Checked *checked =
-        frontend_check(&arena, &(Source){"moves.kc", text, strlen(text)}, (FrontendOptions){.lanes = lanes}, &diag);
+    const Checked *checked = frontend_check(&arena, &(Source){"moves.kc", text, .size = strlen(text)},
+                                            (FrontendOptions){.lanes = lanes}, &diag);
     diag_print(&diag, stderr);
     assert_non_null(checked);
     const Module *module = frontend_lower(&arena, checked, NULL, false, &diag);

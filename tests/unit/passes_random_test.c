@@ -37,7 +37,7 @@ static PassesTrial trial_new(uint64_t seed) {
     static const uint32_t lanes[] = {8, 4, 1, 2, 4};
     PassesTrial trial = {.seed = seed, .random = seed};
     trial.text = random_kernel_text(&trial.arena, seed);
-    Source source = {"random.kc", trial.text, strlen(trial.text)};
+    Source source = {"random.kc", trial.text, .size = strlen(trial.text)};
     Diagnostics diag = {0};
     FrontendOptions options = {.lanes = lanes[seed % COUNT_OF(lanes)]};
     const Checked *checked = frontend_check(&trial.arena, ARENA_COPY(&trial.arena, Source, &source, 1), options, &diag);

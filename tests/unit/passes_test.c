@@ -14,7 +14,7 @@
 #include "tests/unit/verified_form.h"
 
 static const Source *source_of(Arena *arena, const char *text) {
-    Source source = {"test", text, strlen(text)};
+    Source source = {"test", text, .size = strlen(text)};
     return ARENA_COPY(arena, Source, &source, 1);
 }
 

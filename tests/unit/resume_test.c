@@ -32,7 +32,7 @@ static Binding random_words(Arena *arena, uint64_t *random, uint32_t count, uint
 static const Module *chain_around(Arena *arena, const char *kernel, uint32_t lanes, Diagnostics *diag) {
     const char *chain = arena_format(arena, CHAIN, strstr(kernel, "int& r") ? ", r" : "");
     const char *text = arena_format(arena, "%s%s", kernel, chain);
-    Source source = {"random.kc", text, strlen(text)};
+    Source source = {"random.kc", text, .size = strlen(text)};
 
     const Checked *checked =
         frontend_check(arena, ARENA_COPY(arena, Source, &source, 1), (FrontendOptions){.lanes = lanes}, diag);

@@ -29,7 +29,7 @@ static const Machine *load(Arena *arena, const char *name, const char *setting) 
 }
 
 static Function *compile(Arena *arena, const Machine *machine, const char *text) {
-    Source source = {"test.kc", text, strlen(text)};
+    Source source = {"test.kc", text, .size = strlen(text)};
     Diagnostics diag = {0};
     FrontendOptions options = {.lanes = machine->lanes};
     const Checked *checked = frontend_check(arena, ARENA_COPY(arena, Source, &source, 1), options, &diag);

@@ -77,8 +77,11 @@ static Ref open_port(ProgramCode *program, uint32_t slot, bool writes) {
     if (program->homes[slot] == HELD_NOWHERE)
         ll_call(e, "port_write_nowhere", ll_void(e), REFS(port, frame->run));
     else
-        ll_call(e, writes ? "port_write_stream" : "port_read_stream", ll_void(e),
-                REFS(port, frame->run, program_slot(program, slot)));
+        ll_call(e,
+                !writes              ? "port_read_stream"
+                : program->has_views ? "port_write_view"
+                                     : "port_write_stream",
+                ll_void(e), REFS(port, frame->run, program_slot(program, slot)));
     return port;
 }
 

@@ -170,6 +170,30 @@ static Ref *build_variant(ObjectBuild *build, uint32_t variant) {
     return exports;
 }
 
+/* The same for the stand-ins of C functions. Their prototypes are made once, in front of the choice of a variant. */
+static Ref *build_pointer_variant(ObjectBuild *build, uint32_t variant) {
+    CpuUnit *unit = build->unit;
+    PointerEntries functions = build->interface->pointer_entries;
+    Ref earlier = LLVMGetLastFunction(unit->e.module);
+    unit_aim(unit, build->cpus.items[variant]);
+
+    ExportedEntry *entries = ARENA_ARRAY(&unit->arena, ExportedEntry, functions.count);
+    for (uint32_t i = 0; i < functions.count; i++) {
+        entries[i].code = unit_pointer_program(unit, functions.items[i].program);
+        entries[i].checked_level = level_to_check(build->cpus, variant);
+        entries[i].stack_bytes = add_stack_item(&unit->e, &build->stacks, entries[i].code);
+        for (uint32_t unused = 1; unused < STACKS_OF_ENTRY; unused++) add_stack_item(&unit->e, &build->stacks, NULL);
+    }
+    cpu_adopt(&unit->cpu, &unit->e, earlier);
+
+    Ref *codes = ARENA_ARRAY(&unit->arena, Ref, functions.count);
+    for (uint32_t i = 0; i < functions.count; i++)
+        codes[i] = export_pointer_code(unit, &entries[i], functions.items[i].name);
+
+    if (build->cpus.count > 1) name_variant_functions(unit, earlier);
+    return codes;
+}
+
 /* Gives the functions that will be visible, in the same order. */
 static Ref *build_exports(ObjectBuild *build) {
     Emitter *e = &build->unit->e;
@@ -177,14 +201,21 @@ static Ref *build_exports(ObjectBuild *build) {
     TextList symbols = build->interface->symbols;
 
     Ref **variants = ARENA_ARRAY(&e->arena, Ref *, cpus.count);
-    for (uint32_t v = 0; v < cpus.count; v++) variants[v] = build_variant(build, v);
-    if (cpus.count == 1) return variants[0];
+    PointerEntries functions = build->interface->pointer_entries;
+    for (uint32_t v = 0; v < cpus.count; v++)
+        variants[v] = functions.count ? build_pointer_variant(build, v) : build_variant(build, v);
 
     Ref *exports = ARENA_ARRAY(&e->arena, Ref, symbols.count);
     Ref *choices = ARENA_ARRAY(&e->arena, Ref, cpus.count);
     for (uint32_t i = 0; i < symbols.count; i++) {
         for (uint32_t v = 0; v < cpus.count; v++) choices[v] = variants[v][i];
-        exports[i] = dispatch_emit(e, cpus, choices, arena_format(&e->arena, "entry.%s", symbols.items[i]));
+        exports[i] = cpus.count == 1
+                         ? choices[0]
+                         : dispatch_emit(e, cpus, choices, arena_format(&e->arena, "entry.%s", symbols.items[i]));
+        if (!functions.count) continue;
+
+        if (cpus.count > 1) dispatch_name_variant(e, exports[i], symbols.items[i], &(Cpu){.name = "chosen"});
+        exports[i] = export_pointer_entry(build->unit, &functions.items[i], exports[i], build->threads);
     }
     return exports;
 }
@@ -192,7 +223,9 @@ static Ref *build_exports(ObjectBuild *build) {
 static void build_module(ObjectBuild *build) {
     Emitter *e = &build->unit->e;
     const CInterface *interface = build->interface;
-    start_stack_table(e, &build->stacks, STACKS_OF_ENTRY * interface->entries.count * build->cpus.count);
+    start_stack_table(e, &build->stacks,
+                      STACKS_OF_ENTRY * (interface->entries.count + interface->pointer_entries.count) *
+                          build->cpus.count);
     Ref *exports = build_exports(build);
 
     runtime_link(e, build->cpus);
@@ -281,7 +314,9 @@ bool native_emit(const Module *module, const Function *entry, NativeOutput outpu
     if (!unit_start(&unit, module, options, diag)) return false;
 
     ObjectBuild build = {.unit = &unit, .threads = MIN(options.threads, MOST_THREADS)};
-    build.interface = header_plan(&unit.arena, module, entry, options.prefix, options.blocks, diag);
+    build.interface = options.pointer_entries.count
+                          ? header_plan_for_pointers(&unit.arena, options.pointer_entries, options.prefix, diag)
+                          : header_plan(&unit.arena, module, entry, options.prefix, options.blocks, diag);
     build.blocks = build.interface ? plan_blocks(&unit, build.interface, diag) : NULL;
     bool ok = build.blocks && cpu_find_list(&unit.arena, options.cpu, &build.cpus, diag);
 

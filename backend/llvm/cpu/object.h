@@ -75,6 +75,11 @@ void export_take_value(Emitter *e, const Param *param, Ref given, Ref to);
 void export_give_result(Emitter *e, const Param *param, Ref results, Ref place);
 size_t export_result_bytes(const Param *param);
 
+/* export_pointers.c. The first gives a `NativeEntryCode` that checks the CPU and encloses one variant's code. The
+ * second gives a function with the C function's prototype and no name, which calls such code. */
+Ref export_pointer_code(CpuUnit *unit, const ExportedEntry *entry, const char *name);
+Ref export_pointer_entry(CpuUnit *unit, const PointerEntry *entry, Ref code, uint32_t usual_threads);
+
 /* export_blocks.c. The functions have no names. */
 void export_blocks(CpuUnit *unit, const ExportedEntry *entry, Ref exports[BLOCK_FUNCTION_COUNT]);
 

@@ -296,7 +296,7 @@ static bool program_hook(Lowering *l, Value value) {
         return frame_lower(l, value);
     else if (program->plan.chain_of[value] != NO_CHAIN)
         program_defer(program, value);
-    else
+    else if (!program->has_views || !views_run(program, value, instr))
         run_at_once(program, value, instr);
 
     release_slots(program, value);
@@ -425,10 +425,9 @@ ProgramCode program_code_of(CpuUnit *unit, const ChainPlan *plan) {
                          .stages = ARENA_ARRAY(arena, StageCode, unit->catalog->entries.count)};
 }
 
-Ref unit_program(CpuUnit *unit, const ChainPlan *plan, const Signature *borrower) {
-    Emitter *e = &unit->e;
-    const Function *function = plan->program;
-    ProgramCode program = program_code_of(unit, plan);
+static Ref emit_program(ProgramCode program, const Signature *borrower) {
+    Emitter *e = &program.unit->e;
+    const Function *function = program.plan.program;
 
     Ref code = ll_function(e, arena_format(&e->arena, "program.%s", function->signature.name), ll_void(e), "pppp");
     e->borrower = borrower;
@@ -436,12 +435,24 @@ Ref unit_program(CpuUnit *unit, const ChainPlan *plan, const Signature *borrower
     arrays_start(&program.frame);
     start_slots(&program);
 
-    take_inputs(&program);
+    if (!program.has_views) take_inputs(&program);
     lower_block(&program.frame.lowering, &function->body);
-    give_outputs(&program);
+    if (!program.has_views) give_outputs(&program);
 
     finish_slots(&program);
     frame_finish(&program.frame, NULL);
     e->borrower = NULL;
     return code;
+}
+
+Ref unit_program(CpuUnit *unit, const ChainPlan *plan, const Signature *borrower) {
+    return emit_program(program_code_of(unit, plan), borrower);
+}
+
+Ref unit_pointer_program(CpuUnit *unit, const Function *function) {
+    ChainPlan plan = views_plan(unit, function);
+    ProgramCode program = program_code_of(unit, &plan);
+    program.has_views = true;
+    program.homes = ARENA_ARRAY(&unit->e.arena, SlotHome, plan.program->streams.count + 1);
+    return emit_program(program, NULL);
 }

@@ -26,6 +26,7 @@ typedef struct {
     Frame frame; /* first, so that the hook can find the rest */
     CpuUnit *unit;
     ChainPlan plan;
+    bool has_views;                   /* see ir/pointer_entry.h */
     const SlotHome *homes;            /* by slot */
     const IndexList *dead_after;      /* by value */
     const IndexList *delivered_after; /* by value: the outputs that it is the last to use */
@@ -70,6 +71,10 @@ Ref program_open_ports(ProgramCode *program, Value call, Ref *ports);
 void program_close_ports(ProgramCode *program, Value call, const Ref *ports);
 Ref program_arguments(ProgramCode *program, const Instr *call, const Signature *borrower);
 void program_call(ProgramCode *program, Value call);
+
+/* views.c: a plan that puts nothing off; and an instruction, unless it is one that runs as in any other program. */
+ChainPlan views_plan(CpuUnit *unit, const Function *program);
+bool views_run(ProgramCode *program, Value value, const Instr *instr);
 
 /* chains.c */
 Ref program_chain(ProgramCode *program, uint32_t chain);

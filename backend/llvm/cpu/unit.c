@@ -90,3 +90,15 @@ Partition cpu_plan(const Cpu *cpu, KernelCatalog *catalog, const Function *progr
         with_slices_recomputed(catalog, optimized, QUEUE_INSTRUCTIONS * cpu->vector_lanes / QUEUED_WORDS);
     return partition_of(catalog, with_direct_streams(catalog->arena, &catalog->module, recomputed), &target);
 }
+
+/* A name that is wrong is reported where code is made. */
+bool native_has_unsigned_char(const char *cpu) {
+    Arena arena = {0};
+    Diagnostics ignored = {0};
+    Cpu found;
+    bool is_aarch64 = cpu && cpu_find(&arena, cpu, &found, &ignored) && found.level == CPU_AARCH64;
+
+    diag_free(&ignored);
+    arena_free(&arena);
+    return is_aarch64;
+}

@@ -38,6 +38,8 @@ KernelCode unit_step(CpuUnit *unit, const Function *step);
 const Function *unit_optimized(CpuUnit *unit, const Function *kernel);
 /* The `NativeEntryCode` of a program. `NativeRun.site` names values of the plan's `program`. */
 Ref unit_program(CpuUnit *unit, const ChainPlan *plan, const Signature *borrower);
+/* The same for the program of a `PointerEntry`, which is given the arrays' addresses in place of ports. */
+Ref unit_pointer_program(CpuUnit *unit, const Function *function);
 
 /* What a CPU fuses. It has no chains. */
 PartitionTarget cpu_fusion(void);

@@ -1,0 +1,36 @@
+/* Loads libclang and isl. */
+#include "frontend/c/libraries.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+/* `function` is the address of a pointer to a function. */
+static bool find(void *library, const char *name, void *function) {
+    void *address = dlsym(library, name);
+    memcpy(function, (const void *)&address, sizeof address);
+    return address;
+}
+
+static bool lacks(const char *package, Diagnostics *diag) {
+    return diag_error(diag, NOWHERE, "reading C needs Debian's package %s: %s", package, dlerror());
+}
+
+static bool find_clang(void *library, ClangLibrary *clang) {
+#define X(name) &&find(library, "clang_" #name, (void *)&clang->name)
+    return library CLANG_FUNCTIONS(X);
+#undef X
+}
+
+static bool find_isl(void *library, IslLibrary *isl) {
+#define X(name) &&find(library, "isl_" #name, (void *)&isl->name)
+    return library ISL_FUNCTIONS(X);
+#undef X
+}
+
+bool c_load_libraries(ClangLibrary *clang, IslLibrary *isl, Diagnostics *diag) {
+    if (!find_clang(dlopen("libclang-19.so.19", RTLD_LAZY | RTLD_LOCAL), clang)) return lacks("libclang1-19", diag);
+
+    /* A shared LLVM has another build of isl inside, whose functions this one must not call for its own. */
+    int isolated = dlsym(RTLD_DEFAULT, "isl_ctx_alloc") ? RTLD_DEEPBIND : 0;
+    return find_isl(dlopen("libisl.so.23", RTLD_LAZY | RTLD_LOCAL | isolated), isl) || lacks("libisl23", diag);
+}

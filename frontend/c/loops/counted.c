@@ -1,0 +1,348 @@
+/* Finds the loops that count. A `while` whose condition compares a variable with a bound, and whose body steps that
+ * variable once, becomes a `for` with an `int` counter of its own:
+ *
+ *     i = 0;                            i = max(int(n), 0);
+ *     while (i < n) {                   for (int i2 = 0; i2 < int(n); i2++)
+ *         y[i] = x[i];           ->         y[i2] = x[i2];
+ *         i += 1;
+ *     }
+ *
+ * Where that is not plain to see, the `for` counts the rounds from zero, and the variable is left to simplify.c.
+ */
+#include "frontend/c/loops/loops.h"
+
+const CExpr *c_has_rounds(Arena *arena, const CStmt *loop) {
+    int32_t span = 0;
+    if (loop->runs) return c_integer(arena, C_BOOL, true);
+    if (loop->end->kind != C_CONSTANT && c_polynomial_is_constant(c_difference(arena, loop->end, loop->start), &span))
+        return c_integer(arena, C_BOOL, loop->step > 0 ? span > 0 : span < 0);
+
+    if (loop->start->kind == C_CONSTANT) return c_binary(arena, loop->step > 0 ? C_GT : C_LT, loop->end, loop->start);
+    return c_binary(arena, loop->step > 0 ? C_LT : C_GT, loop->start, loop->end);
+}
+
+const CExpr *c_rounds(Arena *arena, const CStmt *loop) {
+    const CExpr *span =
+        loop->step > 0 ? c_minus(arena, loop->end, loop->start) : c_minus(arena, loop->start, loop->end);
+    const CExpr *one = c_number(arena, 1);
+    const CExpr *steps =
+        c_binary(arena, C_DIV, c_minus(arena, span, one), c_number(arena, MAX(loop->step, -loop->step)));
+    return c_plus(arena, steps, one);
+}
+
+const CExpr *c_last_value(Arena *arena, const CStmt *loop) {
+    return c_plus(arena, loop->start,
+                  c_times(arena, c_minus(arena, c_rounds(arena, loop), c_number(arena, 1)), loop->step));
+}
+
+const CExpr *c_known_value(Arena *arena, CBlock block, const CVariable *variable) {
+    for (uint32_t i = block.count; i-- > 0;) {
+        const CStmt *stmt = block.items[i];
+        if (stmt->kind == C_DECLARE && stmt->variable == variable)
+            return c_convert(arena, variable->type, c_number(arena, 0));
+        if (stmt->kind == C_ASSIGN && c_is_use(stmt->target, variable))
+            return c_is_invariant(stmt->value, c_part(block, i, block.count)) ? stmt->value : NULL;
+        if (c_assigns(c_just(&stmt), variable)) break;
+    }
+    return NULL;
+}
+
+static const CExpr *unconverted(const CExpr *expr) {
+    while (expr->kind == C_CONVERT && c_is_integer(expr->operands[0]->type) &&
+           expr->operands[0]->type->bytes <= expr->type->bytes)
+        expr = expr->operands[0];
+    return expr;
+}
+
+/* The same for any integer, in the type that the sum is made in. */
+static const CExpr *any_increment(Arena *arena, const CStmt *stmt) {
+    if (stmt->kind != C_ASSIGN || stmt->target->kind != C_VARIABLE || !c_is_integer(stmt->target->type)) return NULL;
+
+    const CExpr *sum = stmt->value->kind == C_CONVERT ? stmt->value->operands[0] : stmt->value;
+    bool adds = c_is_operation(sum, C_ADD);
+    if (!(adds || c_is_operation(sum, C_SUB)) || !c_is_integer(sum->type) ||
+        sum->type->bytes < stmt->value->type->bytes)
+        return NULL;
+
+    for (uint32_t k = 0; k <= adds; k++) {
+        const CExpr *other = sum->operands[!k];
+        if (c_equal(unconverted(sum->operands[k]), stmt->target) && !c_mentions(other, stmt->target->variable))
+            return adds ? other : c_unary(arena, C_NEGATE, other);
+    }
+    return NULL;
+}
+
+const CExpr *c_increment(Arena *arena, const CStmt *stmt) {
+    const CExpr *added = any_increment(arena, stmt);
+    return added && !stmt->target->type->has_narrow ? c_convert(arena, stmt->target->type, added) : NULL;
+}
+
+/* Recognising */
+
+/* `counter + offset` is compared with `bound`, and the loop goes on while `op` holds. */
+typedef struct {
+    CVariable *counter;
+    int64_t offset;
+    COperator op;
+    const CExpr *bound;
+
+    CBlock body;      /* without the test of a `do` */
+    bool tests_last;  /* it is a `do` */
+    uint32_t step_at; /* the statement that steps */
+    const CExpr *step, *start;
+} Counting;
+
+static COperator mirrored(COperator op) {
+    return op == C_LT ? C_GT : op == C_GT ? C_LT : op == C_LE ? C_GE : op == C_GE ? C_LE : op;
+}
+
+static bool match_side(const CExpr *side, Counting *counting) {
+    enum { LARGEST_OFFSET = 1 << 16 };
+    side = unconverted(side);
+    counting->offset = 0;
+    if (c_is_operation(side, C_ADD) && side->operands[1]->kind == C_CONSTANT &&
+        side->operands[1]->bits < LARGEST_OFFSET) {
+        counting->offset = (int64_t)side->operands[1]->bits;
+        side = unconverted(side->operands[0]);
+    }
+
+    counting->counter = side->variable;
+    return side->kind == C_VARIABLE && c_assigns(counting->body, side->variable);
+}
+
+static bool match_test(Arena *arena, const CStmt *loop, Counting *counting) {
+    const CExpr *test = loop->value;
+    const CStmt *last = loop->body.count ? loop->body.items[loop->body.count - 1] : NULL;
+    counting->body = loop->body;
+    counting->tests_last = test->kind == C_CONSTANT && test->bits && last && last->kind == C_IF &&
+                           last->body.items[0]->kind == C_BREAK && !last->otherwise.count;
+    if (counting->tests_last) {
+        test = c_unary(arena, C_NOT, last->value);
+        counting->body.count--;
+    }
+    if (test->kind != C_OPERATION || !c_is_comparison(test->op) || test->op == C_EQ ||
+        !c_is_integer(test->operands[0]->type))
+        return false;
+
+    for (uint32_t k = 0; k < 2; k++) {
+        counting->op = k ? mirrored(test->op) : test->op;
+        counting->bound = test->operands[!k];
+        if (match_side(test->operands[k], counting)) return c_is_invariant(counting->bound, counting->body);
+    }
+    return false;
+}
+
+static bool match_step(Arena *arena, Counting *counting) {
+    CBlock body = counting->body;
+    uint32_t at = 0;
+    while (!c_assigns(c_part(body, at, at + 1), counting->counter)) at++;
+
+    const CExpr *step = any_increment(arena, body.items[at]);
+    if (!step || c_assigns(c_part(body, at + 1, body.count), counting->counter) || !c_is_invariant(step, body))
+        return false;
+    counting->step_at = at;
+    counting->step = step;
+
+    /* A step that is not constant is taken to go toward the bound, or the loop would not end. */
+    if (step->kind != C_CONSTANT) return counting->op != C_NE && !counting->counter->type->has_narrow && !c_loads(step);
+
+    enum { LARGEST_STEP = 1 << 24 };
+    int64_t value = step->type->has_wide ? (int64_t)step->bits : (int32_t)step->bits;
+    bool is_unit = value == 1 || value == -1;
+    counting->step = c_number(arena, value);
+    if (!value || value > LARGEST_STEP || value < -LARGEST_STEP || (counting->counter->type->has_narrow && !is_unit))
+        return false;
+    if (counting->op != C_NE) return (value > 0) == (counting->op == C_LT || counting->op == C_LE);
+
+    /* With `!=`, an unsigned counter may mean to wrap, as that of a ring buffer does. */
+    const CExpr *from_zero = value > 0 ? counting->start : counting->bound;
+    bool cannot_wrap = word_type_is_signed(counting->counter->type->word) && !counting->counter->type->has_narrow;
+    counting->op = value > 0 ? C_LT : C_GT;
+    return is_unit && (cannot_wrap || (from_zero && from_zero->kind == C_CONSTANT && !from_zero->bits));
+}
+
+static bool moves_with_loop(const void *context, const CExpr *expr) {
+    const CBlock *body = context;
+    if (expr->kind != C_ELEMENT && expr->kind != C_INDEX) return false;
+
+    Arena arena = {0};
+    bool moves = false;
+    for (uint32_t d = expr->kind == C_INDEX; d < expr->count; d++) {
+        CPolynomial subscript = c_polynomial(&arena, expr->operands[d]);
+        for (uint32_t i = 0; i < subscript.count; i++)
+            for (uint32_t k = 0; k < subscript.items[i].count; k++) {
+                const CExpr *atom = subscript.items[i].atoms[k];
+                atom = atom->kind == C_CONVERT ? atom->operands[0] : atom;
+                moves |= atom->kind == C_VARIABLE && c_assigns(*body, atom->variable);
+            }
+    }
+    arena_free(&arena);
+    return moves;
+}
+
+static bool is_small_constant(const CExpr *expr) {
+    return expr && expr->kind == C_CONSTANT &&
+           (expr->bits < INT32_MAX / 2 || (word_type_is_signed(expr->type->word) && -expr->bits < INT32_MAX / 2));
+}
+
+/* Whether the number of rounds can be an `int`. In another type that follows from the limit on arrays, if the loop
+ * walks along one to its end. */
+static bool fits_int(const Counting *counting) {
+    const Type *type = counting->counter->type;
+    bool is_int = type == C_INT && counting->bound->type == C_INT;
+    bool has_break = c_jumps_out(counting->body, C_BREAK);
+    if (has_break) return is_int && counting->step->kind == C_CONSTANT;
+    if (is_int) return true;
+
+    if (counting->start && counting->start->kind == C_CONSTANT && !is_small_constant(counting->start)) return false;
+    if (counting->bound->kind == C_CONSTANT && !is_small_constant(counting->bound)) return false;
+    return (is_small_constant(counting->bound) && is_small_constant(counting->start)) ||
+           c_any_expr_in(counting->body, moves_with_loop, &counting->body);
+}
+
+/* Rewriting */
+
+/* Whether it is made of `int`s that are not negative, as far as C's own conversions show. */
+static bool is_plain_start(const CExpr *expr) {
+    if (c_is_operation(expr, C_ADD) || c_is_operation(expr, C_MUL))
+        return is_plain_start(expr->operands[0]) && is_plain_start(expr->operands[1]);
+    if (expr->kind == C_CONSTANT) return expr->bits < INT32_MAX / 2;
+    return expr->kind == C_CONVERT && expr->operands[0]->type == C_INT;
+}
+
+static const CExpr *at_most_int(Arena *arena, const CExpr *value) {
+    const Type *type = unconverted(value)->type;
+    if (type == C_INT || type->has_narrow || value->kind == C_CONSTANT) return NULL;
+    return c_binary(arena, C_LT, value, c_integer(arena, value->type, INT32_MAX));
+}
+
+/* Keeps a bound in a variable if it loads, or if the loop changes what it is made of. */
+static const CExpr *held(Arena *arena, CBlock *out, const CStmt *loop, const char *name, const char *part,
+                         const CExpr *value) {
+    if (!c_loads(value) && c_is_invariant(value, loop->body)) return value;
+    return c_add_temporary(arena, out, loop->place, arena_format(arena, "%s_%s", name, part), value);
+}
+
+static CBlock before_breaks(Arena *arena, CBlock block, const CStmt *stmt) {
+    CBlock rewritten = {0};
+    for (uint32_t i = 0; i < block.count; i++) {
+        CStmt copy = *block.items[i];
+        if (copy.kind == C_BREAK) LIST_PUSH(arena, rewritten, stmt);
+        if (copy.kind == C_IF) {
+            copy.body = before_breaks(arena, copy.body, stmt);
+            copy.otherwise = before_breaks(arena, copy.otherwise, stmt);
+        }
+        c_add(arena, &rewritten, copy);
+    }
+    return rewritten;
+}
+
+static void count_with_counter(Arena *arena, CBlock *out, const CStmt *loop, const Counting *counting) {
+    const char *name = counting->counter->name;
+    const CExpr *old = c_use(arena, counting->counter);
+    int32_t step = (int32_t)counting->step->bits;
+    int64_t past = counting->op == C_LE ? 1 : counting->op == C_GE ? -1 : 0;
+    const CExpr *bound = held(arena, out, loop, name, "end", counting->bound);
+
+    CStmt counted = {C_FOR, loop->place, c_new_variable(arena, name, C_INT, loop->place), .step = step,
+                     .pragma = loop->pragma};
+    counted.start = c_tidy(arena, held(arena, out, loop, name, "start", counting->start ? counting->start : old));
+    counted.end = c_plus(arena, c_convert(arena, C_INT, bound), c_number(arena, past - counting->offset));
+    counted.fits = at_most_int(arena, bound);
+    if (counting->tests_last) {
+        const CExpr *second = c_plus(arena, counted.start, c_number(arena, step > 0 ? 1 : -1));
+        counted.end = step > 0 ? c_max(arena, counted.end, second) : c_min(arena, counted.end, second);
+        counted.runs = true;
+    }
+
+    /* The old variable gets its last value first, and a `break` puts that right. Mostly both are dead code. */
+    const CExpr *after = c_plus(arena, c_last_value(arena, &counted), counting->step);
+    after = c_choice(arena, c_has_rounds(arena, &counted), after, counted.start);
+    c_add_assign(arena, out, loop->place, old, c_convert(arena, old->type, after));
+
+    const CExpr *now = c_convert(arena, old->type, c_use(arena, counted.variable));
+    c_add_all(arena, &counted.body, c_replace_in(arena, c_part(counting->body, 0, counting->step_at), old, now));
+    c_add_all(arena, &counted.body, c_part(counting->body, counting->step_at + 1, counting->body.count));
+    counted.body =
+        before_breaks(arena, counted.body, c_stmt(arena, (CStmt){C_ASSIGN, loop->place, .target = old, .value = now}));
+    c_add(arena, out, counted);
+}
+
+static void count_rounds(Arena *arena, CBlock *out, const CStmt *loop, const Counting *counting) {
+    const Type *type = counting->bound->type;
+    bool rises = counting->op == C_LT || counting->op == C_LE;
+    bool is_strict = counting->op == C_LT || counting->op == C_GT;
+    const CExpr *from = c_convert(arena, type, counting->start ? counting->start : c_use(arena, counting->counter));
+    from = c_binary(arena, C_ADD, from, c_integer(arena, type, counting->offset));
+
+    const CExpr *high = rises ? counting->bound : from;
+    const CExpr *low = rises ? from : counting->bound;
+    const CExpr *step = c_convert(arena, type, rises ? counting->step : c_unary(arena, C_NEGATE, counting->step));
+    const CExpr *one = c_integer(arena, type, 1);
+    const CExpr *rounds = c_binary(arena, C_SUB, high, low);
+    if (!is_strict || !c_equal(step, one)) {
+        rounds = is_strict ? c_binary(arena, C_SUB, rounds, one) : rounds;
+        rounds = c_binary(arena, C_ADD, c_binary(arena, C_DIV, rounds, step), one);
+    }
+    if (rounds != high)
+        rounds =
+            c_choice(arena, c_binary(arena, is_strict ? C_LT : C_LE, low, high), rounds, c_integer(arena, type, 0));
+    if (counting->tests_last) rounds = c_max(arena, rounds, one);
+    if (rounds->kind != C_CONSTANT) rounds = c_add_temporary(arena, out, loop->place, "rounds", rounds);
+
+    CStmt counted = {C_FOR,
+                     loop->place,
+                     c_new_variable(arena, "i", C_INT, loop->place),
+                     .body = counting->body,
+                     .start = c_number(arena, 0),
+                     .end = c_convert(arena, C_INT, rounds),
+                     .step = 1};
+    counted.runs = counting->tests_last;
+    counted.fits = at_most_int(arena, rounds);
+    counted.pragma = loop->pragma;
+    c_add(arena, out, counted);
+}
+
+static void count_loop(Arena *arena, CBlock *out, const CStmt *loop) {
+    Counting counting = {0};
+    if (match_test(arena, loop, &counting))
+        counting.start = c_known_value(arena, *out, counting.counter);
+    else
+        counting.counter = NULL;
+    if (!counting.counter || !match_step(arena, &counting) || !fits_int(&counting)) {
+        LIST_PUSH(arena, *out, loop);
+        return;
+    }
+
+    CBlock rest = c_part(counting.body, counting.step_at + 1, counting.body.count);
+    bool steps_last = !c_block_mentions(rest, counting.counter) && !c_jumps_out(rest, C_BREAK);
+    bool is_used = c_block_mentions(c_part(counting.body, 0, counting.step_at), counting.counter);
+    bool is_int = counting.counter->type == C_INT && counting.bound->type == C_INT;
+    bool has_plain_start = counting.start && (is_plain_start(counting.start) || is_small_constant(counting.start)) &&
+                           counting.op != C_GT && counting.op != C_GE;
+    if (has_plain_start && !word_type_is_signed(counting.bound->type->word) && counting.start->kind == C_CONSTANT)
+        has_plain_start = (int64_t)counting.start->bits >= 0;
+
+    if (counting.step->kind == C_CONSTANT && steps_last && (is_used || counting.step->bits == 1) &&
+        (is_int || has_plain_start || (counting.counter->type->has_narrow && counting.bound->type == C_INT)))
+        count_with_counter(arena, out, loop, &counting);
+    else
+        count_rounds(arena, out, loop, &counting);
+}
+
+/* Outer loops come first, so that the bounds of inner ones are seen to be made of `int`s. */
+CBlock c_count_loops(Arena *arena, CBlock block) {
+    CBlock out = {0};
+    for (uint32_t i = 0; i < block.count; i++) {
+        if (block.items[i]->kind == C_WHILE)
+            count_loop(arena, &out, block.items[i]);
+        else
+            LIST_PUSH(arena, out, block.items[i]);
+
+        CStmt stmt = *out.items[--out.count];
+        stmt.body = c_count_loops(arena, stmt.body);
+        stmt.otherwise = c_count_loops(arena, stmt.otherwise);
+        c_add(arena, &out, stmt);
+    }
+    return out;
+}

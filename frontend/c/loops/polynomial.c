@@ -1,0 +1,195 @@
+/* Sums of products. One that would grow large is left as an atom. */
+#include "frontend/c/loops/polynomial.h"
+
+enum { MOST_TERMS = 32, LARGEST_UNSIGNED_FACTOR = 1 << 24 };
+
+bool c_same_atoms(const CTerm *a, const CTerm *b) {
+    uint32_t matched = 0;
+    for (uint32_t i = 0; i < a->count && a->count == b->count; i++) {
+        uint32_t k = 0;
+        while (k < b->count && (matched >> k & 1 || !c_equal(a->atoms[i], b->atoms[k]))) k++;
+        if (k == b->count) return false;
+        matched |= 1U << k;
+    }
+    return a->count == b->count;
+}
+
+static int32_t wrapped_product(int32_t a, int32_t b) { return (int32_t)((uint32_t)a * (uint32_t)b); }
+
+static void add_term(Arena *arena, CPolynomial *sum, CTerm term) {
+    for (CTerm *other = sum->items; other && other < sum->items + sum->count; other++) {
+        if (!c_same_atoms(other, &term)) continue;
+
+        other->factor = (int32_t)((uint32_t)other->factor + (uint32_t)term.factor);
+        if (!other->factor) memmove(other, other + 1, (size_t)(sum->items + --sum->count - other) * sizeof *other);
+        return;
+    }
+    if (term.factor) LIST_PUSH(arena, *sum, term);
+}
+
+CPolynomial c_polynomial_sum(Arena *arena, CPolynomial a, int32_t factor, CPolynomial b) {
+    CPolynomial sum = {0};
+    for (uint32_t i = 0; i < a.count; i++) LIST_PUSH(arena, sum, a.items[i]);
+
+    for (uint32_t i = 0; i < b.count; i++) {
+        CTerm term = b.items[i];
+        term.factor = wrapped_product(term.factor, factor);
+        add_term(arena, &sum, term);
+    }
+    return sum;
+}
+
+/* Unsigned arithmetic may wrap on purpose, as a hash does. Then it must not be taken for that of whole numbers. */
+static bool multiply(Arena *arena, CPolynomial a, CPolynomial b, bool may_wrap, CPolynomial *product) {
+    if (a.count * b.count > MOST_TERMS) return false;
+
+    for (uint32_t i = 0; i < a.count * b.count; i++) {
+        CTerm term = a.items[i / b.count];
+        const CTerm *other = &b.items[i % b.count];
+        int64_t factor = (int64_t)term.factor * other->factor;
+        if (term.count + other->count > C_MOST_ATOMS || factor != (int32_t)factor) return false;
+        if (may_wrap && MAX(factor, -factor) > LARGEST_UNSIGNED_FACTOR) return false;
+
+        term.factor = (int32_t)factor;
+        for (uint32_t k = 0; k < other->count; k++) term.atoms[term.count++] = other->atoms[k];
+        add_term(arena, product, term);
+    }
+    return true;
+}
+
+static bool is_full_width(const Type *type) {
+    return c_is_integer(type) && type->word != WORD_BOOL && !word_type_is_narrow(type->word);
+}
+
+static bool expand_operation(Arena *arena, const CExpr *expr, CPolynomial *result) {
+    const CExpr *last = expr->operands[expr->count - 1];
+    if (expr->op == C_SHL && last->kind == C_CONSTANT && last->bits < 31)
+        last = c_number(arena, INT64_C(1) << last->bits);
+    else if (expr->op != C_ADD && expr->op != C_SUB && expr->op != C_NEGATE && expr->op != C_MUL)
+        return false;
+
+    CPolynomial a = expr->count == 2 ? c_polynomial(arena, expr->operands[0]) : (CPolynomial){0};
+    CPolynomial b = c_polynomial(arena, last);
+    if (expr->op == C_MUL || expr->op == C_SHL) return multiply(arena, a, b, expr->type->word == WORD_UINT, result);
+
+    *result = c_polynomial_sum(arena, a, expr->op == C_ADD ? 1 : -1, b);
+    return result->count <= MOST_TERMS;
+}
+
+CPolynomial c_polynomial(Arena *arena, const CExpr *expr) {
+    bool is_transparent = is_full_width(expr->type);
+    if (is_transparent && expr->kind == C_CONVERT && c_is_integer(expr->operands[0]->type))
+        return c_polynomial(arena, expr->operands[0]);
+
+    CPolynomial result = {0};
+    if (is_transparent && expr->kind == C_OPERATION && expand_operation(arena, expr, &result)) return result;
+
+    result = (CPolynomial){0};
+    if (expr->kind == C_CONSTANT)
+        add_term(arena, &result, (CTerm){.factor = (int32_t)expr->bits});
+    else
+        add_term(arena, &result, (CTerm){1, 1, {c_convert(arena, C_INT, expr)}});
+    return result;
+}
+
+CPolynomial c_difference(Arena *arena, const CExpr *a, const CExpr *b) {
+    return c_polynomial_sum(arena, c_polynomial(arena, a), -1, c_polynomial(arena, b));
+}
+
+bool c_polynomial_is_constant(CPolynomial polynomial, int32_t *value) {
+    *value = polynomial.count ? polynomial.items[0].factor : 0;
+    return !polynomial.count || (polynomial.count == 1 && !polynomial.items[0].count);
+}
+
+void c_polynomial_divide(Arena *arena, CPolynomial polynomial, const CExpr *atom, CPolynomial *quotient,
+                         CPolynomial *rest) {
+    *quotient = *rest = (CPolynomial){0};
+    for (uint32_t i = 0; i < polynomial.count; i++) {
+        CTerm term = polynomial.items[i];
+        uint32_t k = 0;
+        while (k < term.count && !c_equal(term.atoms[k], atom)) k++;
+
+        bool has_atom = k < term.count;
+        if (has_atom) term.atoms[k] = term.atoms[--term.count];
+        add_term(arena, has_atom ? quotient : rest, term);
+    }
+}
+
+/* An atom that was cut down to an `int` is whole again in a type as wide as its own. */
+static const CExpr *atom_as(Arena *arena, const CExpr *atom, const Type *type) {
+    bool was_wide =
+        atom->kind == C_CONVERT && c_is_integer(atom->operands[0]->type) && atom->operands[0]->type->has_wide;
+    return c_convert(arena, type, was_wide ? atom->operands[0] : atom);
+}
+
+static const CExpr *term_expr(Arena *arena, const CTerm *term, int64_t factor, const Type *type) {
+    const CExpr *product = c_integer(arena, type, 1);
+    for (uint32_t k = 0; k < term->count; k++)
+        product = c_binary(arena, C_MUL, product, atom_as(arena, term->atoms[k], type));
+    return c_binary(arena, C_MUL, product, c_integer(arena, type, factor));
+}
+
+/* What is added comes first, and then what is subtracted. A constant comes last, unless nothing else is added. */
+const CExpr *c_polynomial_expr(Arena *arena, CPolynomial polynomial, const Type *type) {
+    const CExpr *sum = c_integer(arena, type, 0);
+    int64_t constant = 0;
+    for (uint32_t i = 0; i < polynomial.count; i++) {
+        const CTerm *term = &polynomial.items[i];
+        if (!term->count) constant = term->factor;
+        if (term->count && term->factor > 0)
+            sum = c_binary(arena, C_ADD, sum, term_expr(arena, term, term->factor, type));
+    }
+    if (sum->kind == C_CONSTANT && constant > 0) {
+        sum = c_integer(arena, type, constant);
+        constant = 0;
+    }
+
+    for (uint32_t i = 0; i < polynomial.count; i++) {
+        const CTerm *term = &polynomial.items[i];
+        if (!term->count || term->factor > 0) continue;
+
+        const CExpr *part = term_expr(arena, term, -(int64_t)term->factor, type);
+        sum =
+            sum->kind == C_CONSTANT && !sum->bits ? c_unary(arena, C_NEGATE, part) : c_binary(arena, C_SUB, sum, part);
+    }
+    return c_binary(arena, constant < 0 ? C_SUB : C_ADD, sum, c_integer(arena, type, MAX(constant, -constant)));
+}
+
+const CExpr *c_tidy(Arena *arena, const CExpr *expr) {
+    return c_polynomial_expr(arena, c_polynomial(arena, expr), C_INT);
+}
+
+const CExpr *c_plus(Arena *arena, const CExpr *a, const CExpr *b) {
+    return c_tidy(arena, c_binary(arena, C_ADD, a, b));
+}
+
+const CExpr *c_minus(Arena *arena, const CExpr *a, const CExpr *b) {
+    return c_tidy(arena, c_binary(arena, C_SUB, a, b));
+}
+
+const CExpr *c_times(Arena *arena, const CExpr *a, int32_t factor) {
+    return c_tidy(arena, c_binary(arena, C_MUL, a, c_number(arena, factor)));
+}
+
+const CExpr *c_slope(Arena *arena, const CExpr *expr, CVariable *variable) {
+    CPolynomial quotient;
+    CPolynomial rest;
+    c_polynomial_divide(arena, c_polynomial(arena, expr), c_convert(arena, C_INT, c_use(arena, variable)), &quotient,
+                        &rest);
+
+    const CExpr *slope = c_polynomial_expr(arena, quotient, C_INT);
+    return c_mentions(slope, variable) || c_mentions(c_polynomial_expr(arena, rest, C_INT), variable) ? NULL : slope;
+}
+
+const CExpr *c_offset(Arena *arena, const CExpr *element) {
+    const CExpr *offset = element->operands[0];
+    for (uint32_t d = 1; d < element->count; d++)
+        offset = c_binary(arena, C_ADD, c_binary(arena, C_MUL, offset, element->variable->sizes.items[d]),
+                          element->operands[d]);
+    return c_tidy(arena, offset);
+}
+
+bool c_same_element(Arena *arena, const CExpr *a, const CExpr *b) {
+    if (a->kind != C_ELEMENT || b->kind != C_ELEMENT || a->variable != b->variable) return false;
+    return c_equal(a, b) || !c_difference(arena, c_offset(arena, a), c_offset(arena, b)).count;
+}

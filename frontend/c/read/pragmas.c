@@ -1,0 +1,96 @@
+/* The pragmas in front of a loop.
+ *
+ * They are taken from the file's text. With OpenMP on, clang would wrap the loop in a node that libclang cannot open,
+ * and it does not know R-Stream's pragma at all.
+ */
+#include <ctype.h>
+
+#include "frontend/c/read/reader.h"
+
+/* Names and numbers, and each other character but a space or a backslash. */
+static TextList words_of(Arena *arena, const char *text, const char *end) {
+    TextList words = {0};
+    while (text < end && !(text[0] == '/' && (text[1] == '/' || text[1] == '*'))) {
+        size_t length = 0;
+        while (text + length < end && (isalnum((unsigned char)text[length]) || text[length] == '_')) length++;
+        length = MAX(length, 1U);
+
+        if (!isspace((unsigned char)*text) && *text != '\\') LIST_PUSH(arena, words, arena_string(arena, text, length));
+        text += length;
+    }
+    return words;
+}
+
+static bool is_word(TextList words, uint32_t i, const char *word) {
+    return i < words.count && strcmp(words.items[i], word) == 0;
+}
+
+static bool has_word(TextList words, const char *word) {
+    for (uint32_t i = 0; i < words.count; i++)
+        if (is_word(words, i, word)) return true;
+    return false;
+}
+
+/* The words between the parentheses of each such clause. */
+static void add_clauses(Arena *arena, TextList words, const char *clause, TextList *names) {
+    for (uint32_t i = 0; i < words.count; i++)
+        if (is_word(words, i, clause))
+            for (i += 2; i < words.count && !is_word(words, i, ")"); i++) LIST_PUSH(arena, *names, words.items[i]);
+}
+
+static void apply(Arena *arena, TextList words, CPragma *pragma) {
+    if (is_word(words, 2, "res")) pragma->is_parallel |= is_word(words, 3, "parallel");
+    if (!is_word(words, 2, "omp") || !(has_word(words, "for") || has_word(words, "simd"))) return;
+
+    pragma->is_parallel |= !has_word(words, "safelen") && !has_word(words, "ordered");
+    add_clauses(arena, words, "reduction", &pragma->reductions);
+    add_clauses(arena, words, "private", &pragma->privates);
+}
+
+/* The start of the line that ends just before `line`, with those that it continues. */
+static const char *line_before(const char *text, const char *line) {
+    for (;;) {
+        do line--;
+        while (line > text && line[-1] != '\n');
+
+        const char *last = line - 1 - (line - text > 2 && line[-2] == '\r');
+        if (last <= text || last[-1] != '\\') return line;
+    }
+}
+
+/* Rounds that wait for each other in such a section do depend on each other. */
+static bool synchronizes(Arena *arena, const char *text, const char *end) {
+    for (; (text = memchr(text, '#', (size_t)(end - text))); text++) {
+        TextList words = words_of(arena, text, text + strcspn(text, "\n"));
+        if (is_word(words, 2, "omp") && (is_word(words, 3, "atomic") || is_word(words, 3, "critical"))) return true;
+    }
+    return false;
+}
+
+CPragma c_read_pragma(CReader *r, CXCursor loop) {
+    CXSourceRange extent = r->clang->getCursorExtent(loop);
+    CXFile file = NULL;
+    unsigned column = 0;
+    unsigned start = 0;
+    unsigned end = 0;
+    r->clang->getExpansionLocation(r->clang->getRangeStart(extent), &file, NULL, &column, &start);
+    r->clang->getExpansionLocation(r->clang->getRangeEnd(extent), NULL, NULL, NULL, &end);
+
+    /* A loop that does not start its line, or that a macro makes, may be inside the one that a pragma means. */
+    CPragma pragma = {0};
+    const Source *source = c_source_of(r, file);
+    const char *line = source->text + start - (column - 1);
+    if (strspn(line, " \t") != column - 1 || strncmp(source->text + start, "for", 3) != 0) return pragma;
+
+    while (line > source->text) {
+        const char *before = line_before(source->text, line);
+        TextList words = words_of(r->arena, before, line);
+        if (words.count && !(is_word(words, 0, "#") && is_word(words, 1, "pragma"))) break;
+        apply(r->arena, words, &pragma);
+        line = before;
+    }
+
+    if (pragma.is_parallel && end <= source->size && start < end)
+        pragma.is_parallel = !synchronizes(r->arena, source->text + start, source->text + end);
+    return pragma;
+}

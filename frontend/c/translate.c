@@ -1,0 +1,223 @@
+/* Takes each function of a C file through its steps, and makes the source of those that are asked for. */
+#include "frontend/c/c.h"
+#include "frontend/c/read/read.h"
+#include "frontend/c/write/write.h"
+
+typedef struct {
+    const CDefinition *definition;
+    CAnalysis analysis;
+    const char *program; /* its name in the source; null if it is refused */
+} Translated;
+
+struct CTranslation {
+    IslLibrary isl;
+    const CFile *file;
+    LIST(Translated) functions;
+
+    const Source *source;
+    CFunctions written; /* what that has, and their names */
+    TextList names;
+};
+
+/* The prover */
+
+typedef struct {
+    CProver prover;
+    Cleanup cleanup;
+} Proving;
+
+static void free_context(void *prover) { ((CProver *)prover)->isl->ctx_free(((CProver *)prover)->context); }
+
+static void start_proving(Proving *proving, Arena *arena, const IslLibrary *isl) {
+    proving->prover = (CProver){arena, isl, isl->ctx_alloc(), 0};
+    if (!proving->prover.context) memory_exhausted();
+    isl->options_set_on_error(proving->prover.context, ISL_ON_ERROR_CONTINUE);
+    cleanup_push(&proving->cleanup, free_context, &proving->prover);
+}
+
+static void end_proving(Proving *proving) {
+    cleanup_pop(&proving->cleanup);
+    free_context(&proving->prover);
+}
+
+/* Translating */
+
+static TextList clang_arguments(Arena *arena, FrontendOptions options) {
+    TextList arguments = {0};
+    if (options.char_is_unsigned) LIST_PUSH(arena, arguments, "-funsigned-char");
+    for (uint32_t i = 0; i < options.define_count; i++)
+        LIST_PUSH(arena, arguments, arena_format(arena, "-D%s", options.defines[i]));
+
+    for (uint32_t i = 0; i < options.includes.count; i++) {
+        LIST_PUSH(arena, arguments, "-I");
+        LIST_PUSH(arena, arguments, options.includes.items[i]);
+    }
+    return arguments;
+}
+
+/* A parameter is the function's own variable, so nothing reads what is left in it. */
+static CBlock with_own_parameters(Arena *arena, const CFunction *function) {
+    CBlock copies = {0};
+    CBlock body = function->body;
+    for (uint32_t i = 0; i < function->params.count; i++) {
+        CVariable *parameter = function->params.items[i].variable;
+        if (parameter->is_in_memory || !c_assigns(body, parameter)) continue;
+
+        const CExpr *given = c_use(arena, parameter);
+        body =
+            c_replace_in(arena, body, given, c_add_temporary(arena, &copies, parameter->place, parameter->name, given));
+    }
+    c_add_all(arena, &copies, body);
+    return copies;
+}
+
+static CAnalysis analyze(CProver *prover, const CFunction *function) {
+    Arena *arena = prover->arena;
+    prover->steps = 0;
+    CBlock simplified = c_simplify(arena, c_count_loops(arena, with_own_parameters(arena, function)));
+    return (CAnalysis){function, simplified, c_plan(prover, simplified)};
+}
+
+static const Source *print(Arena *arena, const CTranslation *translation, CFunctions functions, TextList *names) {
+    const char *path = translation->file->sources.items[0]->path;
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    const char *heading = arena_format(arena, "Made by streamc from %.*s.", (int)strcspn(name, "\r\n"), name);
+    return c_print(arena, path, heading, functions, names);
+}
+
+const CTranslation *c_translate(Arena *arena, const Source *source, FrontendOptions options, Diagnostics *diag) {
+    CTranslation *translation = ARENA_NEW(arena, CTranslation);
+    ClangLibrary clang;
+    if (!c_load_libraries(&clang, &translation->isl, diag)) return NULL;
+    translation->file = c_read_file(arena, &clang, source, clang_arguments(arena, options), diag);
+    if (!translation->file) return NULL;
+
+    Proving proving;
+    IndexList programs = {0};
+    start_proving(&proving, arena, &translation->isl);
+    for (uint32_t i = 0; i < translation->file->definitions.count; i++) {
+        Translated function = {.definition = &translation->file->definitions.items[i]};
+        if (function.definition->function) {
+            function.analysis = analyze(&proving.prover, function.definition->function);
+            c_write_program(&proving.prover, &function.analysis, C_FOR_RUNNING, &translation->written, NULL);
+        }
+        LIST_PUSH(arena, translation->functions, function);
+        LIST_PUSH(arena, programs, translation->written.count - 1);
+    }
+    end_proving(&proving);
+
+    translation->source = print(arena, translation, translation->written, &translation->names);
+    for (uint32_t i = 0; i < programs.count; i++)
+        if (translation->functions.items[i].definition->function)
+            translation->functions.items[i].program = translation->names.items[programs.items[i]];
+    return translation;
+}
+
+const Source *c_source(const CTranslation *translation) { return translation->source; }
+
+const Source *c_file(const CTranslation *translation, uint32_t index) {
+    return index < translation->file->sources.count ? translation->file->sources.items[index] : NULL;
+}
+
+void c_add_remarks(Arena *arena, const CTranslation *translation, Function *function) {
+    for (uint32_t i = 0; i < translation->names.count; i++)
+        if (strcmp(translation->names.items[i], function->signature.name) == 0)
+            remarks_add_all(arena, &function->remarks, translation->written.items[i]->remarks);
+}
+
+/* Choosing functions */
+
+static bool refuse(const CDefinition *definition, Diagnostics *diag) {
+    return diag_error(diag, definition->refusal.place, "cannot take '%s': %s", definition->name,
+                      definition->refusal.reason);
+}
+
+static bool lacks_functions(const CTranslation *translation, const char *kind, Diagnostics *diag) {
+    return diag_error(diag, NOWHERE, "%s defines no function%s", c_file(translation, 0)->path, kind);
+}
+
+const char *c_entry_for(const CTranslation *translation, const char *name, bool *is_refused, Diagnostics *diag) {
+    const Translated *functions = translation->functions.items;
+    for (uint32_t i = translation->functions.count; i-- > 0;) {
+        if (name ? strcmp(functions[i].definition->name, name) != 0 : !functions[i].program) continue;
+        *is_refused = !functions[i].program && !refuse(functions[i].definition, diag);
+        return functions[i].program;
+    }
+
+    *is_refused = !name;
+    for (uint32_t i = 0; i < translation->functions.count && !name; i++) refuse(functions[i].definition, diag);
+    if (!name && !translation->functions.count) lacks_functions(translation, "", diag);
+    return name;
+}
+
+bool c_is_whole(const CTranslation *translation, Diagnostics *diag) {
+    Arena *arena = &diag->arena;
+    TextList taken = {0};
+    bool is_whole = translation->functions.count || lacks_functions(translation, "", diag);
+    for (uint32_t i = 0; i < translation->functions.count; i++)
+        if (translation->functions.items[i].program)
+            LIST_PUSH(arena, taken, translation->functions.items[i].definition->name);
+
+    for (uint32_t i = 0; i < translation->functions.count; i++) {
+        const Translated *function = &translation->functions.items[i];
+        if (!function->program && (!function->definition->is_static || !taken.count))
+            is_whole = refuse(function->definition, diag);
+    }
+    if (!is_whole && taken.count)
+        diag_note(diag, NOWHERE, "to take one function alone, name it after the file: %s",
+                  text_join(arena, taken, " or "));
+    return is_whole;
+}
+
+static bool is_chosen(const Translated *function, const char *entry) {
+    return function->program && (entry ? strcmp(function->program, entry) == 0 : !function->definition->is_static);
+}
+
+/* Other forms */
+
+static const Source *source_in_form(Arena *arena, const CTranslation *translation, const char *entry, CForm form,
+                                    TextList *programs, Diagnostics *diag) {
+    Proving proving;
+    CFunctions functions = {0};
+    start_proving(&proving, arena, &translation->isl);
+    for (uint32_t i = 0; i < translation->functions.count; i++) {
+        const Translated *function = &translation->functions.items[i];
+        if (!is_chosen(function, entry)) continue;
+
+        Obstacle slow = {0};
+        proving.prover.steps = 0;
+        c_write_program(&proving.prover, &function->analysis, form, &functions, &slow);
+        if (slow.reason)
+            diag_warning(diag, slow.place,
+                         "'%s' is built as scalar code, since %s; make the part after that write a function of its own",
+                         function->definition->name, slow.reason);
+    }
+    end_proving(&proving);
+
+    if (!functions.count) {
+        if (entry)
+            diag_error(diag, NOWHERE, "'%s' is a kernel that was made from a loop; name its C function", entry);
+        else
+            lacks_functions(translation, " that is not static; name the one that you want after the file", diag);
+        return NULL;
+    }
+
+    TextList names = {0};
+    const Source *source = print(arena, translation, functions, &names);
+    for (uint32_t i = 0; i < functions.count; i++)
+        if (functions.items[i]->role == C_PROGRAM) LIST_PUSH(arena, *programs, names.items[i]);
+    return source;
+}
+
+const Source *c_plain_source(Arena *arena, const CTranslation *translation, const char *entry, Diagnostics *diag) {
+    return source_in_form(arena, translation, entry, C_FOR_READING, &(TextList){0}, diag);
+}
+
+const Source *c_pointer_source(Arena *arena, const CTranslation *translation, const char *entry,
+                               PointerEntries *entries, TextList *names, Diagnostics *diag) {
+    for (uint32_t i = 0; i < translation->functions.count; i++)
+        if (is_chosen(&translation->functions.items[i], entry))
+            LIST_PUSH(arena, *entries, translation->functions.items[i].definition->prototype);
+    return source_in_form(arena, translation, entry, C_FOR_POINTERS, names, diag);
+}

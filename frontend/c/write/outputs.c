@@ -1,0 +1,326 @@
+/* How what a loop writes gets out of its kernel: elements as streams that the host puts in place, and variables as
+ * results. */
+#include "frontend/c/write/call.h"
+
+enum { LARGEST_GROUP = 16 };
+
+/* A stream of the kernel, and the host's variable for it. */
+typedef struct {
+    const CStmt *stmt;
+    CVariable *records, *places; /* the second only for a scatter */
+    const CExpr *part;           /* in place of those: its part of a record that the end of the round writes */
+    const CExpr *addend;
+} Output;
+
+typedef LIST(Output) Outputs;
+
+static CVariable *add_output(CCall *call, const CVariable *array, const char *suffix, const Type *type,
+                             const CExpr *start) {
+    Arena *arena = call->arena;
+    CVariable *stream = c_new_stream(arena, arena_format(arena, "%s_%s", array->name, suffix), type, call->place);
+    c_add_declare(arena, &call->before_call, call->place, stream, start);
+    c_add_parameter(call, stream, PARAM_OUTPUT, c_use(arena, stream));
+    return stream;
+}
+
+static void add_transfer(CCall *call, const char *name, const CExpr *const *operands, uint32_t count) {
+    call->copies = true;
+    c_add(call->arena, &call->after_call,
+          (CStmt){C_EVALUATE, call->place, .value = c_call(call->arena, C_INT, name, operands, count)});
+}
+
+/* Elements */
+
+/* The CPU's code may write over an input only if it is one that is taken level with the output. */
+static bool writes_in_place(const CCall *call, const CStore *store) {
+    const CExpr *target = store->stmt->target;
+    if (call->writer->form != C_FOR_POINTERS || !c_extent_of(call->writer, target->variable) || !store->is_in_place)
+        return false;
+
+    FOR_EACH_ACCESS(read, call->region) {
+        if (read->is_write || !c_same_element(call->arena, read->element, target)) continue;
+
+        bool is_taken = false;
+        for (uint32_t i = 0; i < call->reads.count; i++)
+            is_taken |=
+                call->reads.items[i].is_taken && c_same_element(call->arena, call->reads.items[i].element, target);
+        if (!is_taken ||
+            (target->type->words > 1 && target->type->kind != TYPE_WORD && call->loop->kernel->stores.count > 1))
+            return false;
+    }
+    return true;
+}
+
+/* A stream of records of `type`, each of which replaces `run` elements, `stride` apart. */
+static CVariable *add_strided(CCall *call, const CStore *store, const Type *type, int32_t run, bool is_in_place) {
+    Arena *arena = call->arena;
+    CVariable *array = store->stmt->target->variable;
+    const CExpr *start = c_at_start(call, c_offset(arena, store->stmt->target));
+
+    if (is_in_place && store->stride == run) {
+        const CExpr *room =
+            c_slice(arena, array, start, c_plus(arena, start, c_times(arena, c_rounds(arena, call->loop), run)));
+        return add_output(call, array, "new", type, run > 1 ? c_call(arena, type, "bitcast", &room, 1) : room);
+    }
+
+    CVariable *stream = add_output(call, array, "new", type, NULL);
+    const CExpr *records = c_use(arena, stream);
+    if (run > 1) records = c_call(arena, array->type, "bitcast", &records, 1);
+    add_transfer(
+        call, "scatter_strided",
+        C_EXPRS(c_use(arena, array), start, c_number(arena, store->stride / run), c_number(arena, 1), records));
+    return stream;
+}
+
+/* If `first` and the stores after it in memory fill their stride, they are written as one record. */
+static bool add_group(CCall *call, Outputs *outputs, const CStore *first) {
+    Arena *arena = call->arena;
+    const CKernelPlan *plan = call->loop->kernel;
+    const CExpr *start = c_offset(arena, first->stmt->target);
+    if (first->stride == 1 || first->stride > LARGEST_GROUP) return false;
+
+    const CStore *members[LARGEST_GROUP] = {0};
+    for (const CStore *store = plan->stores.items; store < plan->stores.items + plan->stores.count; store++) {
+        int32_t distance = 0;
+        if (store->stmt->target->variable == first->stmt->target->variable && store->stride == first->stride &&
+            c_polynomial_is_constant(c_difference(arena, c_offset(arena, store->stmt->target), start), &distance) &&
+            distance >= 0 && distance < first->stride)
+            members[distance] = store;
+    }
+
+    bool is_in_place = true;
+    for (int32_t k = 0; k < first->stride; k++) {
+        if (!members[k]) return false;
+        is_in_place &= writes_in_place(call, members[k]);
+    }
+
+    const CVariable *array = first->stmt->target->variable;
+    const Type *group = c_group_type(call->writer, array->type, (uint32_t)first->stride);
+    CVariable *record = c_new_variable(arena, arena_format(arena, "%s_next", array->name), group, call->place);
+    c_add_declare(arena, &call->round_start, call->place, record, NULL);
+    c_add(arena, &call->round_end,
+          (CStmt){C_PUT, call->place, add_strided(call, first, group, first->stride, is_in_place),
+                  .value = c_use(arena, record)});
+
+    for (int32_t k = 0; k < first->stride; k++)
+        LIST_PUSH(arena, *outputs,
+                  (Output){members[k]->stmt,
+                           .part = c_index(arena, c_field(arena, c_use(arena, record), 0), c_number(arena, k))});
+    return true;
+}
+
+static const Output *output_of(Outputs outputs, const CStmt *stmt) {
+    for (uint32_t i = 0; i < outputs.count; i++)
+        if (outputs.items[i].stmt == stmt) return &outputs.items[i];
+    return NULL;
+}
+
+static Output add_scattered(CCall *call, Outputs outputs, const CStore *store) {
+    Arena *arena = call->arena;
+    CVariable *array = store->stmt->target->variable;
+    for (uint32_t i = 0; i < outputs.count; i++)
+        if (outputs.items[i].stmt->target->variable == array)
+            return (Output){store->stmt, outputs.items[i].records, outputs.items[i].places, .addend = store->addend};
+
+    Output output = {store->stmt, .places = add_output(call, array, "at", C_INT, NULL), .addend = store->addend};
+    output.records = add_output(call, array, store->addend ? "more" : "new", array->type, NULL);
+    add_transfer(call, store->addend ? "scatter_add" : "scatter",
+                 C_EXPRS(c_use(arena, array), c_use(arena, output.places), c_use(arena, output.records)));
+    return output;
+}
+
+static Output add_appended(CCall *call, const CStore *store) {
+    Arena *arena = call->arena;
+    CVariable *array = store->stmt->target->variable;
+    CVariable *kept = add_output(call, array, "kept", array->type, NULL);
+    add_transfer(
+        call, "scatter_strided",
+        C_EXPRS(c_use(arena, array), store->start, c_number(arena, 1), c_number(arena, 1), c_use(arena, kept)));
+    return (Output){store->stmt, .records = kept};
+}
+
+static bool is_append_counter(const CCall *call, const CVariable *variable) {
+    const CKernelPlan *plan = call->loop->kernel;
+    for (uint32_t i = 0; i < plan->scalars.count; i++)
+        if (plan->scalars.items[i].variable == variable) return plan->scalars.items[i].role == C_APPENDING;
+    return false;
+}
+
+static CBlock putting(CCall *call, Outputs outputs, CBlock block) {
+    Arena *arena = call->arena;
+    CBlock rewritten = {0};
+    for (uint32_t i = 0; i < block.count; i++) {
+        CStmt stmt = *block.items[i];
+        const Output *output = output_of(outputs, block.items[i]);
+        if (stmt.kind == C_ASSIGN && is_append_counter(call, stmt.target->variable)) continue;
+
+        if (output && output->places)
+            c_add(arena, &rewritten, (CStmt){C_PUT, stmt.place, output->places, .value = c_offset(arena, stmt.target)});
+        if (output && output->part)
+            stmt.target = output->part;
+        else if (output)
+            stmt = (CStmt){C_PUT, stmt.place, output->records, .value = output->addend ? output->addend : stmt.value};
+
+        stmt.body = putting(call, outputs, stmt.body);
+        stmt.otherwise = putting(call, outputs, stmt.otherwise);
+        c_add(arena, &rewritten, stmt);
+    }
+    return rewritten;
+}
+
+/* The host moves the counter of an append on by what was kept. */
+static void advance_counters(CCall *call, Outputs outputs) {
+    Arena *arena = call->arena;
+    const CKernelPlan *plan = call->loop->kernel;
+    CVariables advanced = {0};
+
+    for (const CStore *store = plan->stores.items; store && store < plan->stores.items + plan->stores.count; store++) {
+        if (store->kind != C_APPENDED || !is_append_counter(call, store->counter) || c_listed(advanced, store->counter))
+            continue;
+        LIST_PUSH(arena, advanced, store->counter);
+
+        const CExpr *counter = c_use(arena, store->counter);
+        const CExpr *kept =
+            c_call(arena, C_INT, "len", C_EXPRS(c_use(arena, output_of(outputs, store->stmt)->records)));
+        c_add_assign(arena, &call->after_call, call->place, counter,
+                     c_binary(arena, C_ADD, counter, c_convert(arena, counter->type, kept)));
+    }
+}
+
+CBlock c_with_outputs(CCall *call) {
+    const CKernelPlan *plan = call->loop->kernel;
+    Outputs outputs = {0};
+    for (uint32_t i = 0; i < plan->stores.count; i++)
+        if (plan->stores.items[i].kind == C_STRIDED && !output_of(outputs, plan->stores.items[i].stmt))
+            add_group(call, &outputs, &plan->stores.items[i]);
+
+    for (const CStore *store = plan->stores.items; store && store < plan->stores.items + plan->stores.count; store++) {
+        if (output_of(outputs, store->stmt)) continue;
+
+        Output output = {.stmt = store->stmt};
+        if (store->kind == C_STRIDED)
+            output.records = add_strided(call, store, store->stmt->target->type, 1, writes_in_place(call, store));
+        else
+            output = store->kind == C_APPENDED ? add_appended(call, store) : add_scattered(call, outputs, store);
+        LIST_PUSH(call->arena, outputs, output);
+    }
+
+    advance_counters(call, outputs);
+    return putting(call, outputs, call->loop->body);
+}
+
+/* Variables */
+
+static CVariable *add_value_before(CCall *call, CVariable *variable) {
+    CVariable *before =
+        c_new_variable(call->arena, arena_format(call->arena, "%s_in", variable->name), variable->type, call->place);
+    c_add_parameter(call, before, PARAM_VALUE, c_use(call->arena, variable));
+    return before;
+}
+
+/* A result is one number, so an array or a record leaves as a stream. */
+static void add_parts(CCall *call, const CVariable *variable, const CExpr *part) {
+    Arena *arena = call->arena;
+    LIST(const Type *) levels = {0};
+    const Type *leaf = part->type;
+    for (; leaf->kind == TYPE_ARRAY; leaf = leaf->element) LIST_PUSH(arena, levels, leaf);
+
+    CVariables counters = {0};
+    const CExpr *position = c_number(arena, 0);
+    for (uint32_t d = 0; d < levels.count; d++) {
+        LIST_PUSH(arena, counters, c_new_variable(arena, "k", C_INT, call->place));
+        part = c_index(arena, part, c_use(arena, counters.items[d]));
+        position =
+            c_plus(arena, c_times(arena, position, (int32_t)levels.items[d]->count), c_use(arena, counters.items[d]));
+    }
+
+    CVariable *stream = add_output(call, variable, "out", leaf, NULL);
+    const CExpr *record = c_expr(arena, (CExpr){C_ELEMENT, leaf, .variable = stream}, &position, 1);
+    const CStmt *moves[] = {c_stmt(arena, (CStmt){C_PUT, call->place, stream, .value = part}),
+                            c_stmt(arena, (CStmt){C_ASSIGN, call->place, .target = part, .value = record})};
+
+    for (uint32_t d = levels.count; d-- > 0;)
+        for (uint32_t k = 0; k < 2; k++)
+            moves[k] = c_stmt(arena, (CStmt){C_FOR, call->place, counters.items[d], .body = c_block_of(arena, moves[k]),
+                                             .start = c_number(arena, 0),
+                                             .end = c_number(arena, levels.items[d]->count), .step = 1});
+    LIST_PUSH(arena, call->closing, moves[0]);
+    LIST_PUSH(arena, call->after_call, moves[1]);
+}
+
+/* `op` in the type that the language does it in. */
+static const CExpr *combined(Arena *arena, COperator op, const CExpr *a, const CExpr *b) {
+    const Type *type = a->type->has_narrow ? C_INT : a->type;
+    return c_convert(arena, a->type, c_binary(arena, op, c_convert(arena, type, a), c_convert(arena, type, b)));
+}
+
+static const CExpr *across_lanes(Arena *arena, const char *name, const CExpr *value) {
+    const CExpr *promoted = c_convert(arena, value->type->has_narrow ? C_INT : value->type, value);
+    return c_convert(arena, value->type, c_call(arena, promoted->type, name, &promoted, 1));
+}
+
+/* The language has no reduction by these operators, so lanes exchange their values, over distances that double. */
+static void add_butterfly(CCall *call, COperator op, const CExpr *value) {
+    Arena *arena = call->arena;
+    const CExpr *distance = c_add_temporary(arena, &call->closing, call->place, "distance", c_number(arena, 1));
+    const CExpr *partner = c_binary(arena, C_XOR, c_call(arena, C_INT, "cid", NULL, 0), distance);
+
+    CBlock body = {0};
+    c_add_assign(arena, &body, call->place, value,
+                 combined(arena, op, value, c_call(arena, value->type, "comm", C_EXPRS(value, partner))));
+    c_add_assign(arena, &body, call->place, distance, c_binary(arena, C_MUL, distance, c_number(arena, 2)));
+    c_add(arena, &call->closing,
+          (CStmt){C_WHILE, call->place,
+                  .value = c_binary(arena, C_LT, distance, c_call(arena, C_INT, "LANES", NULL, 0)), .body = body});
+}
+
+/* The lanes start from the operator's identity, and the host adds what there was before. */
+static void add_reduction(CCall *call, const CScalar *scalar) {
+    Arena *arena = call->arena;
+    const CExpr *value = c_use(arena, scalar->variable);
+    CVariable *share =
+        c_new_variable(arena, arena_format(arena, "%s_part", scalar->variable->name), value->type, call->place);
+    c_add_declare(arena, &call->before_call, call->place, share, NULL);
+    c_add_parameter(call, scalar->variable, PARAM_RESULT, c_use(arena, share));
+    c_add_assign(arena, &call->after_call, call->place, value, combined(arena, scalar->op, value, c_use(arena, share)));
+
+    if (scalar->op == C_MUL || scalar->op == C_AND)
+        c_add_assign(arena, &call->opening, call->place, value,
+                     c_convert(arena, value->type, c_number(arena, scalar->op == C_MUL ? 1 : -1)));
+    if (scalar->op == C_ADD)
+        c_add_assign(arena, &call->closing, call->place, value, across_lanes(arena, "reduce_add", value));
+    else
+        add_butterfly(call, scalar->op, value);
+}
+
+static void add_result(CCall *call, const CScalar *scalar) {
+    Arena *arena = call->arena;
+    const CExpr *value = c_use(arena, scalar->variable);
+    const CExpr *before = c_use(arena, add_value_before(call, scalar->variable));
+    if (value->type->kind == TYPE_WORD) {
+        c_add_parameter(call, scalar->variable, PARAM_RESULT, value);
+    } else {
+        c_add_declare(arena, &call->opening, call->place, scalar->variable, NULL);
+        add_parts(call, scalar->variable, value);
+    }
+    c_add_assign(arena, &call->opening, call->place, value, before);
+
+    if (scalar->role == C_EXTREME)
+        c_add_assign(arena, &call->closing, call->place, value,
+                     across_lanes(arena, arena_format(arena, "reduce_%s", scalar->name), value));
+    if (scalar->role == C_FLAGGED) {
+        const CExpr *is_set = c_call(arena, C_BOOL, "any", C_EXPRS(c_binary(arena, C_EQ, value, scalar->constant)));
+        c_add_assign(arena, &call->closing, call->place, value, c_choice(arena, is_set, scalar->constant, before));
+    }
+}
+
+void c_add_results(CCall *call) {
+    const CKernelPlan *plan = call->loop->kernel;
+    for (const CScalar *scalar = plan->scalars.items; scalar && scalar < plan->scalars.items + plan->scalars.count;
+         scalar++) {
+        if (scalar->role == C_REDUCED)
+            add_reduction(call, scalar);
+        else if (scalar->role != C_APPENDING)
+            add_result(call, scalar);
+    }
+}

@@ -1,0 +1,52 @@
+/* Makes a program and its kernels of a planned function. */
+#ifndef STREAMC_FRONTEND_C_WRITE_WRITE_H
+#define STREAMC_FRONTEND_C_WRITE_WRITE_H
+
+#include "frontend/c/loops/loops.h"
+#include "frontend/c/print.h"
+
+typedef enum {
+    C_FOR_READING, /* the plain program */
+    C_FOR_RUNNING, /* the same, after a check that its tables are long enough */
+    C_FOR_POINTERS /* for the caller's own memory; see `CPointerEntry` */
+} CForm;
+
+/* A function at each step. */
+typedef struct {
+    const CFunction *read;
+    CBlock simplified, planned;
+} CAnalysis;
+
+/* Adds the kernels, and then the program. `slow` says why a program for pointers must run as plain scalar code. */
+void c_write_program(CProver *prover, const CAnalysis *analysis, CForm form, CFunctions *functions, Obstacle *slow);
+
+/* ---- Between the files of this folder ---- */
+
+/* The elements of a pointer's array that a call touches lie from `first` up to `end`. */
+typedef struct {
+    CVariable *array, *first, *end;
+    bool is_table; /* a kernel may load any element between the two, so they must be exact */
+} CExtent;
+
+typedef struct {
+    CProver *prover;
+    Arena *arena;
+    const CFunction *source;
+    CForm form;
+    CFunctions *functions;
+    LIST(CExtent) extents; /* one for each pointer */
+    LIST(const Type *) groups;
+    Remarks remarks;
+} CProgramWriter;
+
+/* program.c. Null for a local array. */
+CExtent *c_extent_of(CProgramWriter *writer, const CVariable *array);
+
+/* kernel.c: adds the kernel of a loop to the functions, and its call to `out`. */
+void c_write_call(CProgramWriter *writer, CBlock *out, const CStmt *loop);
+
+/* extents.c: adds code that finds an extent, as `int64`s. False if it cannot, and then `why` says so. Without
+ * `may_load` the code reads no array, and what it finds may be too little. */
+bool c_find_extent(CProver *prover, CBlock body, const CExtent *extent, bool may_load, CBlock *out, Obstacle *why);
+
+#endif

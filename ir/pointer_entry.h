@@ -1,0 +1,28 @@
+/* A C function's stand-in: a program that works in its caller's memory, behind the function's own prototype.
+ *
+ * The program is ordinary IR, but its parameters are *views*, which have no length and are never copied:
+ *
+ * - Each pointer is an input, then an output if it is written, then an `int64` value with its address. The two streams
+ *   are both the caller's array, and an index or a bound in them may be negative.
+ * - Replacing records of the output changes the caller's memory at once.
+ * - A slice is a view too. A call whose output is one writes over it, and fills it exactly.
+ *
+ * A last result, or an output of one record, is what the function returns.
+ */
+#ifndef STREAMC_IR_POINTER_ENTRY_H
+#define STREAMC_IR_POINTER_ENTRY_H
+
+#include "ir/ir.h"
+
+typedef struct {
+    const Function *program;
+    const char *name; /* in C */
+
+    /* The prototype as C, on either side of the name, and the declarations of the structs that it mentions. */
+    const char *result, *parameters;
+    TextList structs;
+} PointerEntry;
+
+typedef LIST(PointerEntry) PointerEntries;
+
+#endif
