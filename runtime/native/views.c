@@ -28,6 +28,10 @@ static bool resize(HostStream *d, size_t length, HostFault *fault) {
     return true;
 }
 
+INLINED bool view_make_room(HostStream *d, size_t records, HostFault *fault) {
+    return d->length || resize(d, records, fault);
+}
+
 bool view_range(HostStream *d, int32_t n, HostFault *fault) {
     if (!resize(d, (size_t)n, fault)) return false;
     host_set_range(d, 0);

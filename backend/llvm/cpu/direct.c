@@ -144,7 +144,8 @@ static bool uses_floats(Ref code) {
     return false;
 }
 
-static DirectCode map_emit(CpuUnit *unit, const Function *function, const Function *kernel) {
+/* With `is_short`, a step is as few records as fill a vector of words. */
+static DirectCode map_emit(CpuUnit *unit, const Function *function, const Function *kernel, bool is_short) {
     Emitter *e = &unit->e;
     if (kernel->lanes != function->lanes) return (DirectCode){0};
 
@@ -157,6 +158,9 @@ static DirectCode map_emit(CpuUnit *unit, const Function *function, const Functi
     if (!plan_loop(&e->arena, kernel, loop, e->vector_lanes, &plan) || plan.work > LARGEST_WORK ||
         !has_plain_streams(kernel, &plan) || !has_only_tables(kernel, &plan) || !find_preamble(kernel, loop, &preamble))
         return (DirectCode){0};
+
+    uint64_t limit = 2 * WORK_FOR_A_THREAD / plan.work * plan.rows * kernel->lanes;
+    if (is_short) plan.rows = MIN(plan.rows, MAX(plan.vector_lanes / kernel->lanes, 2));
 
     Ref code = ll_function(e, arena_format(&e->arena, "map.%s", kernel->signature.name), ll_void(e), "pppps");
     ll_attribute(e, code, "alwaysinline");
@@ -174,12 +178,20 @@ static DirectCode map_emit(CpuUnit *unit, const Function *function, const Functi
                         .is_map = true,
                         .driver = summary->driver,
                         .least = frame.lowering.width,
-                        .limit = 2 * WORK_FOR_A_THREAD / plan.work * frame.lowering.width};
+                        .limit = limit};
+}
+
+DirectCode direct_short_map(CpuUnit *unit, const Function *kernel) {
+    Emitter *e = &unit->e;
+    LLVMBasicBlockRef here = ll_here(e);
+    DirectCode map = kernel->signature.stream_count <= MOST_STREAMS ? map_emit(unit, kernel, unit_optimized(unit, kernel), true) : (DirectCode){0};
+    ll_move_to(e, here);
+    return map;
 }
 
 static DirectCode kernel_direct(CpuUnit *unit, const Function *function, const Signature *borrower) {
     unit->e.borrower = borrower;
-    DirectCode map = map_emit(unit, function, unit_optimized(unit, function));
+    DirectCode map = map_emit(unit, function, unit_optimized(unit, function), false);
     unit->e.borrower = NULL;
     if (map.code) return map;
 

@@ -38,6 +38,8 @@ typedef struct {
 
 /* direct.c. `plan` is null for a kernel. */
 DirectCode direct_emit(CpuUnit *unit, const Function *function, const ChainPlan *plan, const Signature *borrower);
+/* The same for a kernel that a program calls on short rows, if it is a map. It leaves the builder where it was. */
+DirectCode direct_short_map(CpuUnit *unit, const Function *kernel);
 
 typedef struct {
     const Function *kernel, *optimized;

@@ -1,12 +1,15 @@
 /* The host instructions of a program whose parameters are views of its caller's memory (ir/pointer_entry.h). Its ports
  * are not ports at all, but the arrays' addresses. */
 #include "backend/llvm/cpu/layout.h"
+#include "backend/llvm/cpu/object.h"
 #include "backend/llvm/cpu/program.h"
 #include "ir/passes/passes.h"
 
 static bool is_parameter(const ProgramCode *program, uint32_t slot) {
     return slot < program->plan.program->signature.stream_count;
 }
+
+static Ref fault_of(ProgramCode *program) { return ll_member(program->frame.e, program->frame.run, offsetof(NativeRun, fault)); }
 
 static Ref element_address(ProgramCode *program, const Instr *instr) {
     Emitter *e = program->frame.e;
@@ -31,12 +34,53 @@ static void move_record(ProgramCode *program, Value value, const Instr *instr) {
     program_define_record(program, value, type, record);
 }
 
+/* Calls the map's own loop, where the rows are neither too short for it nor long enough for threads. All inputs have one
+ * length, and an output that lies over an input is level with it. */
+static bool call_map(ProgramCode *program, Value value, const Instr *call) {
+    Frame *frame = &program->frame;
+    Emitter *e = frame->e;
+    const Function *kernel = catalog_kernel(program->unit->catalog, call->index);
+    DirectCode map = arguments_borrower(kernel) ? (DirectCode){0} : direct_short_map(program->unit, kernel);
+    if (!map.code || map.limit <= map.least) return false;
+
+    LLVMBasicBlockRef direct = ll_block(e, "direct");
+    LLVMBasicBlockRef general = ll_block(e, "general");
+    LLVMBasicBlockRef after = ll_block(e, "called");
+    Ref records = program_length(program, call->slots[map.driver]);
+    Ref is_unfit = ll_compare(e, LLVMIntUGE, ll_by(e, LLVMSub, records, (int64_t)map.least), ll_size(e, map.limit - map.least));
+    ll_branch_rarely(e, is_unfit, general, direct);
+
+    ll_move_to(e, general);
+    program_call(program, value);
+    LLVMBuildBr(e->builder, after);
+
+    ll_move_to(e, direct);
+    Ref ports = ll_local_bytes(e, call->slot_count * sizeof(Port *));
+    for (uint32_t k = 0; k < call->slot_count; k++) {
+        Ref slot = program_slot(program, call->slots[k]);
+        if (signature_writes(&kernel->signature, k)) program_call_checked(program, value, "view_make_room", REFS(slot, records, fault_of(program)));
+
+        Ref port = ll_local_bytes(e, sizeof(Port));
+        Ref bytes = ll_load(e, ll_pointer(e), ll_member(e, slot, offsetof(HostStream, bytes)));
+        ll_call(e, "span_open", ll_void(e), REFS(port, frame->run, bytes, ll_by(e, LLVMMul, records, kernel->streams.items[k].type->bytes)));
+        ll_store(e, port, ll_member(e, ports, k * sizeof(Port *)));
+    }
+
+    Ref arguments = program_store_words(program, ll_local_bytes(e, call->operand_count * sizeof(Word)), call->operands, call->operand_count);
+    LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(map.code), map.code, REFS(frame->run, arguments, ports, LLVMConstNull(ll_pointer(e)), records), "");
+    LLVMBuildBr(e->builder, after);
+
+    ll_move_to(e, after);
+    return true;
+}
+
 bool views_run(ProgramCode *program, Value value, const Instr *instr) {
     Emitter *e = program->frame.e;
-    Ref fault = ll_member(e, program->frame.run, offsetof(NativeRun, fault));
+    Ref fault = fault_of(program);
     Ref slots[3] = {0};
     Ref numbers[3] = {0};
-    if (instr->host == HOST_CALL || instr->host == HOST_ASSERT || instr->host == HOST_FILL) return false;
+    if (instr->host == HOST_CALL) return call_map(program, value, instr);
+    if (instr->host == HOST_ASSERT || instr->host == HOST_FILL) return false;
 
     bool is_view = is_parameter(program, instr->slots[0]);
     if (instr->host == HOST_GET || instr->host == HOST_SET || instr->host == HOST_PUSH) {

@@ -10,9 +10,8 @@
  */
 #include "frontend/c/write/call.h"
 
-/* In elements: how far apart the reads of one window may be, the largest step of an inner loop along one, and the most
- * that make up a record. */
-enum { NEAR = 16, LARGEST_WINDOW_STEP = 4, LARGEST_GROUP = 16 };
+/* In elements: how far apart the reads of one window may be, and the most that make up a record. */
+enum { NEAR = 16, LARGEST_GROUP = 16 };
 
 /* An element that every round reads, `stride` further on than the round before. */
 typedef struct {
@@ -125,7 +124,9 @@ static bool bind_near_window(CCall *call, RegularReads reads, RegularRead *first
         int32_t distance = distance_to(call, first, &reads.items[i]);
         if (distance <= NEAR) reach = MAX(reach, distance);
     }
-    if (first->stride != 1 || !reach) return false;
+    
+    /* A CPU loads each of them anyway, and has quicker calls for a kernel with no window. */
+    if (first->stride != 1 || !reach || call->writer->form == C_FOR_POINTERS) return false;
 
     const CExpr *window = open_window(call, first->element->variable, slice_from(call, first, reach));
     for (RegularRead *read = reads.items; read < reads.items + reads.count; read++) {
@@ -141,23 +142,26 @@ static bool bind_near_window(CCall *call, RegularReads reads, RegularRead *first
     return true;
 }
 
-/* The lowest and highest offsets of an access in the loop's first round, as its inner loops run. */
+/* The lowest and highest offsets of an access in one round of the loop, as its inner loops run. False unless the next
+ * round's are one higher. */
 static bool inner_range(const CCall *call, const CAccess *access, const CExpr *ends[2]) {
     Arena *arena = call->arena;
-    ends[0] = ends[1] = c_offset(arena, access->element);
+    const CExpr *offset = c_offset(arena, access->element);
+    const CExpr *zero = c_number(arena, 0);
+    ends[0] = ends[1] = offset;
 
     for (const CNest *nest = access->nest; nest->loop != call->loop; nest = nest->outer) {
         const CStmt *inner = nest->loop;
-        const CExpr *slope = inner->kind == C_FOR ? c_slope(arena, ends[0], inner->variable) : NULL;
-        int64_t step = 0;
-        if (!slope || !c_is_int_constant(slope, &step) || c_jumps_out(inner->body, C_BREAK) ||
+        const CExpr *slope = inner->kind == C_FOR ? c_slope(arena, offset, inner->variable) : NULL;
+        if (!slope || c_jumps_out(inner->body, C_BREAK) || !c_is_invariant(slope, call->region.block) ||
             !c_is_invariant(inner->start, call->region.block) || !c_is_invariant(inner->end, call->region.block))
             return false;
-        if (MAX(step, -step) > LARGEST_WINDOW_STEP) continue;
 
+        const CExpr *travel = c_tidy(arena, c_binary(arena, C_MUL, slope, c_minus(arena, c_last_value(arena, inner), inner->start)));
         for (uint32_t k = 0; k < 2; k++) {
-            const CExpr *value = (step * inner->step > 0) == k ? c_last_value(arena, inner) : inner->start;
-            ends[k] = c_tidy(arena, c_replace(arena, ends[k], c_use(arena, inner->variable), value));
+            const CExpr *more = (k ? c_max : c_min)(arena, travel, zero);
+            if (slope->kind == C_CONSTANT) more = ((int64_t)slope->bits * inner->step > 0) == k ? travel : zero;
+            ends[k] = c_plus(arena, c_replace(arena, ends[k], c_use(arena, inner->variable), inner->start), more);
         }
     }
 
@@ -178,7 +182,7 @@ static const CExpr *end_of(CCall *call, CVariable *array) {
     return c_call(call->arena, C_INT, "len", C_EXPRS(c_use(call->arena, array)));
 }
 
-/* As in a FIR's `x[i + k]`. If an inner loop has no round, the window may lie anywhere, so it is then empty. */
+/* As in a FIR's `x[i + k]`, or a matrix product's `b[k][j]`. If an inner loop has no round, the window may lie anywhere, so it is then empty. */
 static void bind_inner_window(CCall *call, const CAccess *access) {
     Arena *arena = call->arena;
     CVariable *array = access->element->variable;
