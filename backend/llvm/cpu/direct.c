@@ -174,17 +174,16 @@ static DirectCode map_emit(CpuUnit *unit, const Function *function, const Functi
     run_map(&frame, &plan);
     frame_finish(&frame, NULL);
 
-    return (DirectCode){.code = code,
-                        .is_map = true,
-                        .driver = summary->driver,
-                        .least = frame.lowering.width,
-                        .limit = limit};
+    return (DirectCode){
+        .code = code, .is_map = true, .driver = summary->driver, .least = frame.lowering.width, .limit = limit};
 }
 
 DirectCode direct_short_map(CpuUnit *unit, const Function *kernel) {
     Emitter *e = &unit->e;
     LLVMBasicBlockRef here = ll_here(e);
-    DirectCode map = kernel->signature.stream_count <= MOST_STREAMS ? map_emit(unit, kernel, unit_optimized(unit, kernel), true) : (DirectCode){0};
+    DirectCode map = kernel->signature.stream_count <= MOST_STREAMS
+                         ? map_emit(unit, kernel, unit_optimized(unit, kernel), true)
+                         : (DirectCode){0};
     ll_move_to(e, here);
     return map;
 }

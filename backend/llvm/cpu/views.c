@@ -9,7 +9,9 @@ static bool is_parameter(const ProgramCode *program, uint32_t slot) {
     return slot < program->plan.program->signature.stream_count;
 }
 
-static Ref fault_of(ProgramCode *program) { return ll_member(program->frame.e, program->frame.run, offsetof(NativeRun, fault)); }
+static Ref fault_of(ProgramCode *program) {
+    return ll_member(program->frame.e, program->frame.run, offsetof(NativeRun, fault));
+}
 
 static Ref element_address(ProgramCode *program, const Instr *instr) {
     Emitter *e = program->frame.e;
@@ -34,8 +36,8 @@ static void move_record(ProgramCode *program, Value value, const Instr *instr) {
     program_define_record(program, value, type, record);
 }
 
-/* Calls the map's own loop, where the rows are neither too short for it nor long enough for threads. All inputs have one
- * length, and an output that lies over an input is level with it. */
+/* Calls the map's own loop, where the rows are neither too short for it nor long enough for threads. All inputs have
+ * one length, and an output that lies over an input is level with it. */
 static bool call_map(ProgramCode *program, Value value, const Instr *call) {
     Frame *frame = &program->frame;
     Emitter *e = frame->e;
@@ -47,7 +49,8 @@ static bool call_map(ProgramCode *program, Value value, const Instr *call) {
     LLVMBasicBlockRef general = ll_block(e, "general");
     LLVMBasicBlockRef after = ll_block(e, "called");
     Ref records = program_length(program, call->slots[map.driver]);
-    Ref is_unfit = ll_compare(e, LLVMIntUGE, ll_by(e, LLVMSub, records, (int64_t)map.least), ll_size(e, map.limit - map.least));
+    Ref is_unfit =
+        ll_compare(e, LLVMIntUGE, ll_by(e, LLVMSub, records, (int64_t)map.least), ll_size(e, map.limit - map.least));
     ll_branch_rarely(e, is_unfit, general, direct);
 
     ll_move_to(e, general);
@@ -58,16 +61,20 @@ static bool call_map(ProgramCode *program, Value value, const Instr *call) {
     Ref ports = ll_local_bytes(e, call->slot_count * sizeof(Port *));
     for (uint32_t k = 0; k < call->slot_count; k++) {
         Ref slot = program_slot(program, call->slots[k]);
-        if (signature_writes(&kernel->signature, k)) program_call_checked(program, value, "view_make_room", REFS(slot, records, fault_of(program)));
+        if (signature_writes(&kernel->signature, k))
+            program_call_checked(program, value, "view_make_room", REFS(slot, records, fault_of(program)));
 
         Ref port = ll_local_bytes(e, sizeof(Port));
         Ref bytes = ll_load(e, ll_pointer(e), ll_member(e, slot, offsetof(HostStream, bytes)));
-        ll_call(e, "span_open", ll_void(e), REFS(port, frame->run, bytes, ll_by(e, LLVMMul, records, kernel->streams.items[k].type->bytes)));
+        ll_call(e, "span_open", ll_void(e),
+                REFS(port, frame->run, bytes, ll_by(e, LLVMMul, records, kernel->streams.items[k].type->bytes)));
         ll_store(e, port, ll_member(e, ports, k * sizeof(Port *)));
     }
 
-    Ref arguments = program_store_words(program, ll_local_bytes(e, call->operand_count * sizeof(Word)), call->operands, call->operand_count);
-    LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(map.code), map.code, REFS(frame->run, arguments, ports, LLVMConstNull(ll_pointer(e)), records), "");
+    Ref arguments = program_store_words(program, ll_local_bytes(e, call->operand_count * sizeof(Word)), call->operands,
+                                        call->operand_count);
+    LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(map.code), map.code,
+                   REFS(frame->run, arguments, ports, LLVMConstNull(ll_pointer(e)), records), "");
     LLVMBuildBr(e->builder, after);
 
     ll_move_to(e, after);
@@ -94,7 +101,10 @@ bool views_run(ProgramCode *program, Value value, const Instr *instr) {
     for (uint32_t i = 0; i < instr->operand_count; i++)
         numbers[i] = value_word(&program->frame.lowering, instr->operands[i]);
 
-    if (instr->host == HOST_DROP && !is_view)
+    if (instr->host == HOST_LENGTH)
+        value_define(&program->frame.lowering, value,
+                     row_of(&program->frame.lowering, ll_resize(e, program_length(program, instr->slots[0]), 32)));
+    else if (instr->host == HOST_DROP && !is_view)
         ll_call(e, "view_clear", ll_void(e), slots, 1);
     else if (instr->host == HOST_SLICE && is_parameter(program, instr->slots[1]))
         ll_call(e, "view_slice", ll_void(e), REFS(slots[0], slots[1], numbers[0], numbers[1]));

@@ -124,7 +124,7 @@ static bool bind_near_window(CCall *call, RegularReads reads, RegularRead *first
         int32_t distance = distance_to(call, first, &reads.items[i]);
         if (distance <= NEAR) reach = MAX(reach, distance);
     }
-    
+
     /* A CPU loads each of them anyway, and has quicker calls for a kernel with no window. */
     if (first->stride != 1 || !reach || call->writer->form == C_FOR_POINTERS) return false;
 
@@ -157,7 +157,8 @@ static bool inner_range(const CCall *call, const CAccess *access, const CExpr *e
             !c_is_invariant(inner->start, call->region.block) || !c_is_invariant(inner->end, call->region.block))
             return false;
 
-        const CExpr *travel = c_tidy(arena, c_binary(arena, C_MUL, slope, c_minus(arena, c_last_value(arena, inner), inner->start)));
+        const CExpr *travel =
+            c_tidy(arena, c_binary(arena, C_MUL, slope, c_minus(arena, c_last_value(arena, inner), inner->start)));
         for (uint32_t k = 0; k < 2; k++) {
             const CExpr *more = (k ? c_max : c_min)(arena, travel, zero);
             if (slope->kind == C_CONSTANT) more = ((int64_t)slope->bits * inner->step > 0) == k ? travel : zero;
@@ -182,7 +183,8 @@ static const CExpr *end_of(CCall *call, CVariable *array) {
     return c_call(call->arena, C_INT, "len", C_EXPRS(c_use(call->arena, array)));
 }
 
-/* As in a FIR's `x[i + k]`, or a matrix product's `b[k][j]`. If an inner loop has no round, the window may lie anywhere, so it is then empty. */
+/* As in a FIR's `x[i + k]`, or a matrix product's `b[k][j]`. If an inner loop has no round, the window may lie
+ * anywhere, so it is then empty. */
 static void bind_inner_window(CCall *call, const CAccess *access) {
     Arena *arena = call->arena;
     CVariable *array = access->element->variable;
