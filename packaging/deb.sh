@@ -47,8 +47,8 @@ echo 'activate-noawait ldconfig' > "$root/DEBIAN/triggers"
 echo 'Source: streamc' > debian/control
 libraries=$(dpkg-shlibdeps -O "$root/usr/bin/streamc" "$library")
 
-# binutils has the linker that --emit so calls. A C compiler links objects, libclang is loaded to read C sources, and
-# examples/run needs NumPy.
+# binutils has the linker that --emit so calls. A C compiler links objects, libclang and isl are loaded to read C
+# sources, and examples/run needs NumPy.
 cat > "$root/DEBIAN/control" <<END
 Package: streamc
 Version: $version
@@ -56,7 +56,7 @@ Architecture: $(dpkg --print-architecture)
 Maintainer: $maintainer
 Installed-Size: $(du -sk --apparent-size "$root/usr" | cut -f1)
 Depends: ${libraries#shlibs:Depends=}, binutils
-Recommends: gcc | c-compiler, libc6-dev, libclang1-19, libclang-common-19-dev
+Recommends: gcc | c-compiler, libc6-dev, libclang1-19, libclang-common-19-dev, libisl23
 Suggests: bash-completion, cmake, pkgconf, python3-numpy
 Section: devel
 Priority: optional

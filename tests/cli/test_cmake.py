@@ -129,6 +129,20 @@ class Installed(Case):
         self.assertIn('int inner(', self.read('installed/include/inner.h'))
         self.assertNotIn(str(self.folder), self.read('installed/lib/cmake/trial/all.cmake'))
 
+    def test_a_source_in_c_follows_its_includes(self):
+        self.write('my headers/step.h', '#define STEP 2\n')
+        self.write('add.c', '#include "step.h"\nint add(int a) { return a + STEP + MORE; }\n')
+        self.write('main.c', '#include "add.h"\nint main(void) { return add(1); }\n')
+        self.write('CMakeLists.txt', START % 'C' + '''add_executable(main main.c)
+            streamc_target_sources(main add.c CPU native INCLUDE_DIRECTORIES "my headers" DEFINES MORE=4)''')
+        self.configure('.', 'build')
+        self.build('build')
+        self.command('build/main', status=7)
+
+        self.write('my headers/step.h', '#define STEP 3\n')
+        self.assertEqual(self.build('build'), ['add.h', 'add.h.o'])
+        self.command('build/main', status=8)
+
     def test_the_libraries(self):
         self.write('CMakeLists.txt', START % 'C' + '''
             foreach(library streamc static)
