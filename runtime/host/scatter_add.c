@@ -17,22 +17,31 @@ typedef struct {
     size_t records, record_bytes, first, end;
 } FieldBatch;
 
+/* A record of one number gets a loop in which all sizes are constants. */
 #define DEFINE_ADDER(name, T, sum)                                                                                     \
-    static void name(FieldBatch batch) {                                                                               \
+    __attribute__((always_inline)) static inline void name##_sized(FieldBatch batch, size_t record_bytes,              \
+                                                                   size_t first, size_t end) {                         \
         for (size_t i = 0; i < batch.records; i++) {                                                                   \
             int32_t index;                                                                                             \
             memcpy(&index, batch.indices + i * sizeof index, sizeof index);                                            \
                                                                                                                        \
-            for (size_t at = batch.first; at < batch.end; at += sizeof(T)) {                                           \
-                uint8_t *place = batch.target + index * (ptrdiff_t)batch.record_bytes + at;                            \
+            for (size_t at = first; at < end; at += sizeof(T)) {                                                       \
+                uint8_t *place = batch.target + index * (ptrdiff_t)record_bytes + at;                                  \
                 T a;                                                                                                   \
                 T b;                                                                                                   \
                 memcpy(&a, place, sizeof a);                                                                           \
-                memcpy(&b, batch.added + i * batch.record_bytes + at, sizeof b);                                       \
+                memcpy(&b, batch.added + i * record_bytes + at, sizeof b);                                             \
                 a = (T)(sum);                                                                                          \
                 memcpy(place, &a, sizeof a);                                                                           \
             }                                                                                                          \
         }                                                                                                              \
+    }                                                                                                                  \
+                                                                                                                       \
+    static void name(FieldBatch batch) {                                                                               \
+        if (batch.record_bytes == sizeof(T))                                                                           \
+            name##_sized(batch, sizeof(T), 0, sizeof(T));                                                              \
+        else                                                                                                           \
+            name##_sized(batch, batch.record_bytes, batch.first, batch.end);                                           \
     }
 
 DEFINE_ADDER(add_int8, uint8_t, a + b)

@@ -10,6 +10,9 @@
 
 enum { PARAMETER_RECORDS = 4, LARGEST_WORK = 1 << 11, MOST_ARGUMENT_WORDS = 1 << 10 };
 
+/* From so many on, a program's general call of a map is as quick, with its longer steps. */
+enum { SHORT_RECORDS = 1024 };
+
 /* The export compares each output with every other buffer. */
 enum { MOST_STREAMS = 16 };
 
@@ -160,7 +163,10 @@ static DirectCode map_emit(CpuUnit *unit, const Function *function, const Functi
         return (DirectCode){0};
 
     uint64_t limit = 2 * WORK_FOR_A_THREAD / plan.work * plan.rows * kernel->lanes;
-    if (is_short) plan.rows = MIN(plan.rows, MAX(plan.vector_lanes / kernel->lanes, 2));
+    if (is_short) {
+        plan.rows = MIN(plan.rows, MAX(plan.vector_lanes / kernel->lanes, 2));
+        limit = MIN(limit, SHORT_RECORDS);
+    }
 
     Ref code = ll_function(e, arena_format(&e->arena, "map.%s", kernel->signature.name), ll_void(e), "pppps");
     ll_attribute(e, code, "alwaysinline");

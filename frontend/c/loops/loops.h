@@ -124,6 +124,14 @@ CBlock c_interchange(CProver *prover, const CStmt *loop, const CNest *around, ui
 /* As two loops, cut after the one round that writes an element which all rounds read. */
 CBlock c_split_at_write(CProver *prover, const CStmt *loop, const CNest *around);
 
+/* ---- copies.c: likewise. ---- */
+
+/* With an array in place of each variable that a round of the loop hands to its inner loops. */
+CBlock c_expand_scalars(Arena *arena, const CStmt *loop);
+
+/* With a transposed copy of each matrix that every round reads along its rows. */
+CBlock c_transpose_reads(Arena *arena, const CStmt *loop);
+
 /* ---- kernels.c ---- */
 
 typedef enum {

@@ -1,12 +1,12 @@
 /* Chooses for each nest which of its loops are kernels. It tries the loop as a kernel, as a loop on the host, in parts,
- * with an inner loop moved out, and cut in two; and keeps the cheapest. Once a function has had its share of steps,
- * only the first two are tried. */
+ * with an inner loop moved out, cut in two, and with copies; and keeps the cheapest. Once a function has had its share
+ * of steps, only the first two are tried. */
 #include "frontend/c/loops/loops.h"
 
 enum { MOST_SEARCH_STEPS = 20000, DEEPEST_INTERCHANGE = 6 };
 
 /* What is still worth trying on a loop. */
-enum { TRY_HOST = 1, TRY_DISTRIBUTION = 2, TRY_INTERCHANGE = 4, TRY_SPLIT = 8, TRY_ALL = 15 };
+enum { TRY_HOST = 1, TRY_DISTRIBUTION = 2, TRY_INTERCHANGE = 4, TRY_SPLIT = 8, TRY_COPIES = 16, TRY_ALL = 31 };
 
 typedef struct {
     CBlock code;
@@ -118,7 +118,8 @@ static Choice distributed(Site site, const CStmt *loop) {
     uint64_t last_group = 0;
     for (uint32_t i = 0; i < distribution.groups.count; i++) {
         uint64_t group = distribution.groups.items[i];
-        Choice part = plan_loop(site, c_loop_of_group(arena, &distribution, group), TRY_ALL & ~TRY_DISTRIBUTION);
+        Choice part =
+            plan_loop(site, c_loop_of_group(arena, &distribution, group), TRY_ALL & ~(uint32_t)TRY_DISTRIBUTION);
         Choice joined = i ? plan_loop(site, c_loop_of_group(arena, &distribution, last_group | group), 0) : (Choice){0};
 
         if (joined.exists && joined.cost <= last.cost + part.cost) {
@@ -159,6 +160,11 @@ static Choice plan_loop(Site site, const CStmt *loop, uint32_t tries) {
         consider(&best, rearranged(site, c_interchange(prover, loop, site.around, depth), TRY_HOST));
     if (tries & TRY_SPLIT && is_innermost && why.reason)
         consider(&best, rearranged(site, c_split_at_write(prover, loop, site.around), TRY_HOST));
+
+    if (tries & TRY_COPIES && !is_innermost) {
+        consider(&best, rearranged(site, c_expand_scalars(prover->arena, loop), TRY_DISTRIBUTION | TRY_HOST));
+        consider(&best, rearranged(site, c_transpose_reads(prover->arena, loop), TRY_HOST));
+    }
     return best;
 }
 

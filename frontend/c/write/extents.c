@@ -242,7 +242,8 @@ static CBlock in_closed_form(Arena *arena, CBlock block) {
                    only_moves_notes(arena, stmt.body, stmt.variable)) {
             c_add_if(arena, &rewritten, stmt.place, c_has_rounds(arena, &stmt), over_loop(arena, stmt.body, &stmt),
                      (CBlock){0});
-        } else {
+        } else if (stmt.kind != C_FOR || carries_value(arena, &stmt) ||
+                   !c_search_from_ends(arena, &rewritten, c_stmt(arena, stmt))) {
             c_add(arena, &rewritten, stmt);
         }
     }

@@ -104,7 +104,9 @@ static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CBlock bod
             is_needed |= may_overlap(body, extent->array, writer->extents.items[k].array);
 
         CExtent wide = wide_extent(writer, out, extent);
-        if (!c_find_extent(writer->prover, body, &wide, is_needed, out, why)) return NULL;
+        CBlock finding = {0};
+        if (!c_find_extent(writer->prover, body, &wide, is_needed, &finding, why)) return NULL;
+        c_add_all(arena, out, on_host(writer, c_extent_kernels(writer->prover, finding)));
 
         const CExpr *first = c_use(arena, wide.first);
         const CExpr *end = c_use(arena, wide.end);

@@ -49,4 +49,8 @@ void c_write_call(CProgramWriter *writer, CBlock *out, const CStmt *loop);
  * `may_load` the code reads no array, and what it finds may be too little. */
 bool c_find_extent(CProver *prover, CBlock body, const CExtent *extent, bool may_load, CBlock *out, Obstacle *why);
 
+/* extent_loops.c. The first takes a `for` that carries no value, and adds nothing if it gives false. */
+bool c_search_from_ends(Arena *arena, CBlock *out, const CStmt *loop);
+CBlock c_extent_kernels(CProver *prover, CBlock code);
+
 #endif
