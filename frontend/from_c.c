@@ -31,6 +31,10 @@ Checked *frontend_check(Arena *arena, const Source *source, FrontendOptions opti
     return checked;
 }
 
+const char *frontend_c_function(const Checked *checked, size_t index) {
+    return checked->from_c ? c_function_name(checked->from_c, index) : NULL;
+}
+
 const char *frontend_entry_for(const Checked *checked, const char *name, bool *is_refused, Diagnostics *diag) {
     *is_refused = false;
     return checked->from_c ? c_entry_for(checked->from_c, name, is_refused, diag) : name;

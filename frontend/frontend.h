@@ -54,6 +54,9 @@ Function *frontend_lower_function(Arena *arena, const Checked *checked, const ch
 
 bool frontend_is_c(const char *path);
 
+/* The name of each function that a C file defines, even if it is refused. Null past the last, and if it is not C. */
+const char *frontend_c_function(const Checked *checked, size_t index);
+
 /* The entry that a user means by `name`. In C that is the program of the function, and for a null name that of the last
  * one which is taken. A function that is refused has none, and gets an error. */
 const char *frontend_entry_for(const Checked *checked, const char *name, bool *is_refused, Diagnostics *diag);

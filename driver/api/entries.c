@@ -139,6 +139,11 @@ const StreamcEntry *streamc_entry(const StreamcCompiler *compiler, size_t index)
     return file && index < file->entries.count ? &file->entries.items[index].public : NULL;
 }
 
+const char *streamc_c_function(const StreamcCompiler *compiler, size_t index) {
+    const LoadedFile *file = compiler ? compiler->file : NULL;
+    return file && file->checked ? frontend_c_function(file->checked, index) : NULL;
+}
+
 static bool check_has_entries(StreamcCompiler *compiler) {
     const LoadedFile *file = compiler->file;
     if (!file) return compiler_misuse(compiler, "no file has been loaded");

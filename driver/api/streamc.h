@@ -157,6 +157,10 @@ const StreamcEntry *streamc_entry(const StreamcCompiler *compiler, size_t index)
 /* A null name means the last entry of the file itself. Null, with a message, if there is none. */
 const StreamcEntry *streamc_find_entry(StreamcCompiler *compiler, const char *name);
 
+/* The name of each function that a C file defines. `streamc_find_entry` gives its program, or says why it is refused.
+ * Null past the last, and if the file is not C. */
+const char *streamc_c_function(const StreamcCompiler *compiler, size_t index);
+
 /* Two inputs, by their places among the parameters, of which a kernel takes a record each in every round. */
 typedef struct {
     size_t first, second;

@@ -5,7 +5,7 @@ static PyObject *compiler_new(PyTypeObject *type, PyObject *arguments, PyObject 
     (void)keywords;
     StreamcOptions options = {0};
     int scheduler = 0, fast_math = 0, flush_subnormals = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&iIpp", text_list, &options.defines, text_list, &options.settings,
+    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&iIpp", text_list, &options.defines, text_list, &options.includes, text_list, &options.settings,
                           optional_text, &options.machine, optional_text, &options.technology, optional_text,
                           &options.cpu, &scheduler, &options.threads, &fast_math, &flush_subnormals))
         return NULL;
@@ -16,6 +16,7 @@ static PyObject *compiler_new(PyTypeObject *type, PyObject *arguments, PyObject 
     Compiler *compiler = (Compiler *)PyType_GenericAlloc(type, 0);
     if (compiler) compiler->library = streamc_new(&options);
     PyMem_Free((void *)options.defines);
+    PyMem_Free((void *)options.includes);
     PyMem_Free((void *)options.settings);
     if (!compiler || compiler->library) return (PyObject *)compiler;
 
@@ -79,7 +80,24 @@ static PyObject *entries(Compiler *self, PyObject *unused) {
 
 static PyObject *source_paths(Compiler *self, PyObject *unused) {
     (void)unused;
-    return describe_source_paths(self->library);
+    return describe_names(self->library, streamc_source_path);
+}
+
+static PyObject *c_functions(Compiler *self, PyObject *unused) {
+    (void)unused;
+    return describe_names(self->library, streamc_c_function);
+}
+
+static PyObject *find_entry(Compiler *self, PyObject *arguments) {
+    const char *name = NULL;
+    if (!PyArg_ParseTuple(arguments, "y", &name)) return NULL;
+
+    const StreamcEntry *found = streamc_find_entry(self->library, name);
+    if (!compiler_judge(self, found ? STREAMC_SUCCESS : STREAMC_ERROR_FAULT, false)) return NULL;
+
+    size_t index = 0;
+    while (streamc_entry(self->library, index) != found) index++;
+    return PyLong_FromSize_t(index);
 }
 
 static PyObject *inputs_in_step(Compiler *self, PyObject *arguments) {
@@ -217,7 +235,7 @@ static PyMethodDef methods[] = {
     METHOD(entries, METH_NOARGS),   METHOD(source_paths, METH_NOARGS), METHOD(inputs_in_step, METH_VARARGS),
     METHOD(code_key, METH_VARARGS), METHOD(code, METH_VARARGS),        METHOD(saved_code, METH_O),
     METHOD(explain, METH_VARARGS),  METHOD(schedule, METH_VARARGS),    METHOD(report, METH_VARARGS),
-    METHOD(sweep, METH_VARARGS),    METHOD(sweep_as, METH_VARARGS),    {0},
+    METHOD(sweep, METH_VARARGS),    METHOD(sweep_as, METH_VARARGS), METHOD(c_functions, METH_NOARGS), METHOD(find_entry, METH_VARARGS), {0},
 };
 
 static PyType_Slot slots[] = {

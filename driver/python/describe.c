@@ -60,11 +60,10 @@ PyObject *describe_messages(const StreamcCompiler *compiler) {
     return messages;
 }
 
-PyObject *describe_source_paths(const StreamcCompiler *compiler) {
-    PyObject *paths = PyList_New(0);
-    for (size_t i = 0; paths && streamc_source_path(compiler, i); i++)
-        append(&paths, PyBytes_FromString(streamc_source_path(compiler, i)));
-    return paths;
+PyObject *describe_names(const StreamcCompiler *compiler, const char *(*name_at)(const StreamcCompiler *, size_t)) {
+    PyObject *names = PyList_New(0);
+    for (size_t i = 0; names && name_at(compiler, i); i++) append(&names, PyBytes_FromString(name_at(compiler, i)));
+    return names;
 }
 
 PyObject *describe_inputs_in_step(const StreamcInStep *pairs, size_t count) {

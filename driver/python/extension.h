@@ -69,7 +69,7 @@ const StreamcEntry *compiler_entry_at(const Compiler *compiler, Py_ssize_t index
 
 PyObject *describe_entries(const StreamcCompiler *compiler);
 PyObject *describe_messages(const StreamcCompiler *compiler);
-PyObject *describe_source_paths(const StreamcCompiler *compiler);
+PyObject *describe_names(const StreamcCompiler *compiler, const char *(*name_at)(const StreamcCompiler *, size_t));
 PyObject *describe_inputs_in_step(const StreamcInStep *pairs, size_t count);
 PyObject *describe_lengths(const StreamcBuffer *buffers, size_t count);
 

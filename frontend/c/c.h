@@ -25,6 +25,9 @@ const Source *c_file(const CTranslation *translation, uint32_t index);
 /* Adds to a kernel or program of that source what became of its loops. */
 void c_add_remarks(Arena *arena, const CTranslation *translation, Function *function);
 
+/* As `frontend_c_function`. */
+const char *c_function_name(const CTranslation *translation, size_t index);
+
 /* As `frontend_entry_for`. */
 const char *c_entry_for(const CTranslation *translation, const char *name, bool *is_refused, Diagnostics *diag);
 

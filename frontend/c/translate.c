@@ -137,6 +137,10 @@ static bool lacks_functions(const CTranslation *translation, const char *kind, D
     return diag_error(diag, NOWHERE, "%s defines no function%s", c_file(translation, 0)->path, kind);
 }
 
+const char *c_function_name(const CTranslation *translation, size_t index) {
+    return index < translation->functions.count ? translation->functions.items[index].definition->name : NULL;
+}
+
 const char *c_entry_for(const CTranslation *translation, const char *name, bool *is_refused, Diagnostics *diag) {
     const Translated *functions = translation->functions.items;
     for (uint32_t i = translation->functions.count; i-- > 0;) {

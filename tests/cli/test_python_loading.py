@@ -1,6 +1,7 @@
 """Loading from Python, the cache on disk, and simulations, reports and sweeps beside the command's."""
 import contextlib
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -54,6 +55,49 @@ class Loading(PackageCase):
 
         self.write('step.kc', 'const int STEP = 200;')
         self.assertRefused(streamc.CompileError, 'has changed; load it again', move.simulate, 0, [1], machine='tiny')
+
+
+class CFunctions(PackageCase):
+    SOURCE = """#include "gain.h"
+int lambda(int n) { return lambda(n); }
+static int kernel(int n, float *y) {
+    for (int i = 0; i < n; i++) y[i] *= GAIN;
+#if LOUD
+    n += 100;
+#endif
+    return n;
+}
+"""
+
+    def load(self, gain=2, **options):
+        self.write('headers/gain.h', f'#define GAIN {gain}')
+        self.write('k.c', self.SOURCE)
+        with contextlib.chdir(self.folder):
+            return streamc.load('k.c', **{'includes': ['headers']} | options)
+
+    def test_a_pointer_that_is_written_comes_back(self):
+        kernel, y = self.load().kernel, X[:3].copy()
+        outputs = kernel(2, y)
+        self.assertEqual((list(outputs.y_out), outputs.result, list(y)), ([0, 2, 2], 2, [0, 1, 2]))
+        self.assertSame(kernel.simulate(2, y, machine='merrimac').outputs.y_out, outputs.y_out)
+
+        kernel(3, y, out=y)
+        self.assertEqual(list(y), [0, 2, 4])
+        self.assertEqual(self.assertRefused(streamc.RunError, 'out of range', kernel, 4, y).messages[0].line, 4)
+
+    def test_a_refused_function_does_not_stop_the_others(self):
+        module = pickle.loads(pickle.dumps(self.load()))
+        self.assertEqual((list(module), hasattr(module, 'other')), (['kernel'], False))
+        self.assertRefused(streamc.CompileError, "k.c:2:28: error: cannot take 'lambda'", getattr, module, 'lambda_')
+        self.assertRefused(streamc.CompileError, 'is recursive', module.__getitem__, 'lambda')
+        self.assertRefused(streamc.CompileError, 'is recursive', streamc.compile, 'int f(int n) { return f(n); }', name='f.c')
+
+    def test_macros_and_headers(self):
+        got = [self.load(defines={'LOUD': value}).kernel(0, X).result for value in (None, True, False, 0)]
+        self.assertEqual(got, [100, 100, 0, 0])
+        self.assertEqual([self.load(gain, cache=self.folder / 'cache').kernel(2, X).y_out[1] for gain in (2, 3, 2)], [2, 3, 2])
+        self.assertRefused(streamc.CompileError, "'gain.h' file not found", self.load, includes=[])
+        self.assertRefused(TypeError, 'a list of folders', self.load, includes='headers')
 
 
 class Cache(PackageCase):

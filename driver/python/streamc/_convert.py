@@ -22,7 +22,8 @@ Array: TypeAlias = NDArray[Any]
 # The library needs a word's alignment even of the parts of a packed word, which is more than NumPy does.
 WORD_BYTES = 4
 SEQUENCES = (list, tuple, range)
-NUMBERS = (int, float, np.integer, np.floating, np.bool_)
+# Python's own numbers hold each of these exactly. They would not hold a `longdouble`, which goes by its dtype.
+NUMBERS = (int, float, np.integer, np.float16, np.float32, np.bool_)
 
 
 def convert(function: str, parameter: Parameter, given: object) -> Array:

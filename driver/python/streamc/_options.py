@@ -4,7 +4,7 @@ from __future__ import annotations
 import dataclasses
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -49,6 +49,22 @@ def assignments(values: Mapping[str, object] | None) -> tuple[bytes, ...]:
     return tuple(os.fsencode(f'{name}={spelled(value)}') for name, value in (values or {}).items())
 
 
+def macros(values: Mapping[str, object] | None) -> tuple[bytes, ...]:
+    """The defines of a C file. None is no value. To the preprocessor `true` is an unknown name, and so would be 0."""
+    def macro(name: str, value: object) -> str:
+        if value is None:
+            return name
+        return f'{name}={int(value) if isinstance(value, (bool, np.bool_)) else spelled(value)}'
+
+    return tuple(os.fsencode(macro(name, value)) for name, value in (values or {}).items())
+
+
+def header_folders(given: Iterable[Path] | None) -> tuple[bytes, ...]:
+    if isinstance(given, (str, bytes, os.PathLike)):
+        raise TypeError(f'includes needs a list of folders, not {type(given).__name__}')
+    return tuple(os.path.abspath(os.fsencode(folder)) for folder in given or ())
+
+
 def stock_name_or_path(given: Path | None) -> bytes | None:
     """A file keeps its meaning if the process changes its folder."""
     if given is None:
@@ -62,6 +78,7 @@ class Options:
     """As in a `StreamcOptions`."""
 
     defines: tuple[bytes, ...] = ()
+    includes: tuple[bytes, ...] = ()
     settings: tuple[bytes, ...] = ()
     machine: bytes | None = None
     technology: bytes | None = None

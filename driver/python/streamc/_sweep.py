@@ -13,7 +13,7 @@ import numpy as np
 from . import _native
 from ._bindings import Data, bindings_of
 from ._compiler import Compiler, decoded, new_compiler
-from ._options import Options, Path, Scheduler, assignments, count_of, spelled
+from ._options import Options, Path, Scheduler, assignments, count_of, header_folders, spelled
 from ._report import framed
 
 Axes: TypeAlias = Mapping[str, Iterable[object]]
@@ -105,12 +105,13 @@ def run_sweep(compiler: Compiler, entry: int, vary: Axes, data: Data, max_cycles
     return sweep
 
 
-def sweep_suite(path: Path, vary: Axes, *, defines: Mapping[str, object] | None = None, machine: Path | None = None,
+def sweep_suite(path: Path, vary: Axes, *, defines: Mapping[str, object] | None = None,
+                includes: Iterable[Path] | None = None, machine: Path | None = None,
                 settings: Mapping[str, object] | None = None, technology: Path | None = None,
                 scheduler: Scheduler | None = None, threads: int | None = None, max_cycles: int | None = None,
                 front: tuple[str, str] | None = None) -> Sweep:
     """As `Function.sweep`, for the applications that a suite's YAML file lists."""
-    options = Options(assignments(defines), threads=count_of('threads', threads, 32))
+    options = Options(assignments(defines), header_folders(includes), threads=count_of('threads', threads, 32))
     compiler = new_compiler(options.on_model(machine, settings, technology, scheduler))
     with compiler.lock:
         compiler.load_suite(os.fsencode(path))
