@@ -5,9 +5,10 @@ static PyObject *compiler_new(PyTypeObject *type, PyObject *arguments, PyObject 
     (void)keywords;
     StreamcOptions options = {0};
     int scheduler = 0, fast_math = 0, flush_subnormals = 0;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&iIpp", text_list, &options.defines, text_list, &options.includes, text_list, &options.settings,
-                          optional_text, &options.machine, optional_text, &options.technology, optional_text,
-                          &options.cpu, &scheduler, &options.threads, &fast_math, &flush_subnormals))
+    if (!PyArg_ParseTuple(arguments, "O&O&O&O&O&O&iIpp", text_list, &options.defines, text_list, &options.includes,
+                          text_list, &options.settings, optional_text, &options.machine, optional_text,
+                          &options.technology, optional_text, &options.cpu, &scheduler, &options.threads, &fast_math,
+                          &flush_subnormals))
         return NULL;
     options.scheduler = (StreamcScheduler)scheduler;
     options.fast_math = fast_math;
@@ -231,11 +232,23 @@ static PyObject *sweep_as(Compiler *self, PyObject *arguments) {
 #define METHOD(name, flags) {#name, AS_METHOD(name), flags, NULL}
 
 static PyMethodDef methods[] = {
-    METHOD(load, METH_VARARGS),     METHOD(load_suite, METH_VARARGS),  METHOD(check, METH_NOARGS),
-    METHOD(entries, METH_NOARGS),   METHOD(source_paths, METH_NOARGS), METHOD(inputs_in_step, METH_VARARGS),
-    METHOD(code_key, METH_VARARGS), METHOD(code, METH_VARARGS),        METHOD(saved_code, METH_O),
-    METHOD(explain, METH_VARARGS),  METHOD(schedule, METH_VARARGS),    METHOD(report, METH_VARARGS),
-    METHOD(sweep, METH_VARARGS),    METHOD(sweep_as, METH_VARARGS), METHOD(c_functions, METH_NOARGS), METHOD(find_entry, METH_VARARGS), {0},
+    METHOD(load, METH_VARARGS),
+    METHOD(load_suite, METH_VARARGS),
+    METHOD(check, METH_NOARGS),
+    METHOD(entries, METH_NOARGS),
+    METHOD(source_paths, METH_NOARGS),
+    METHOD(inputs_in_step, METH_VARARGS),
+    METHOD(code_key, METH_VARARGS),
+    METHOD(code, METH_VARARGS),
+    METHOD(saved_code, METH_O),
+    METHOD(explain, METH_VARARGS),
+    METHOD(schedule, METH_VARARGS),
+    METHOD(report, METH_VARARGS),
+    METHOD(sweep, METH_VARARGS),
+    METHOD(sweep_as, METH_VARARGS),
+    METHOD(c_functions, METH_NOARGS),
+    METHOD(find_entry, METH_VARARGS),
+    {0},
 };
 
 static PyType_Slot slots[] = {

@@ -115,6 +115,8 @@ class Arguments(PackageCase):
         for value in 1e39, -1e39, 1e-60:
             self.assertRefused(ValueError, "'v_float' is a float, and", echo, 'float', value)
         self.assertRefused(TypeError, "'v_float' needs float32, not float64", echo, 'float', np.array(0.5))
+        self.assertRefused(TypeError, "'v_double' needs float64", echo, 'double', np.longdouble('1e4000'))
+        self.assertRefused(TypeError, "'v_uint64' needs uint64", echo, 'uint64', np.longdouble(2 ** 63) + 1)
 
     def test_packed_words_are_rows_of_parts(self):
         for name, (code, parts) in PACKED.items():
