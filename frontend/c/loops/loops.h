@@ -173,6 +173,7 @@ struct CKernelPlan {
     bool is_parallel;
     LIST(CScalar) scalars;
     LIST(CStore) stores;
+    const CExpr *pitch, *row_length; /* if not null, only so many rounds of every `pitch` count; see write/rows.c */
 };
 
 /* The loop with its `kernel`. If it cannot be one, it has only `why`. */

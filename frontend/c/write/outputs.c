@@ -51,6 +51,33 @@ static bool writes_in_place(const CCall *call, const CStore *store) {
     return true;
 }
 
+/* Whether this call is all that the function does to one of its caller's arrays. */
+static bool is_written_once(const CCall *call, const CVariable *array) {
+    CProgramWriter *writer = call->writer;
+    if (writer->form == C_FOR_POINTERS || writer->host_loops || !array->is_pointer) return false;
+
+    uint32_t writes = 0;
+    CRegion function = c_region(call->arena, writer->planned, NULL);
+    FOR_EACH_ACCESS(access, function) writes += access->is_write && access->element->variable == array;
+    return writes == 1;
+}
+
+/* A scatter would first copy the whole array. This puts the new one together from its parts. */
+static void add_splice(CCall *call, CVariable *array, const CExpr *start, const CExpr *count, const CExpr *records) {
+    Arena *arena = call->arena;
+    CBlock *code = &call->after_call;
+    CVariable *whole = records->variable;
+    if (!whole || !c_equal(start, c_number(arena, 0))) {
+        whole = c_new_stream(arena, arena_format(arena, "%s_whole", array->name), array->type, call->place);
+        c_add_declare(arena, code, call->place, whole, c_slice(arena, array, c_number(arena, 0), start));
+        c_add(arena, code, (CStmt){C_PUT, call->place, whole, .value = records});
+    }
+
+    c_add(arena, code,
+          (CStmt){C_PUT, call->place, whole, .value = c_slice(arena, array, c_plus(arena, start, count), NULL)});
+    c_add_assign(arena, code, call->place, c_use(arena, array), c_use(arena, whole));
+}
+
 /* A stream of records of `type`, each of which replaces `run` elements, `stride` apart. */
 static CVariable *add_strided(CCall *call, const CStore *store, const Type *type, int32_t run, bool is_in_place) {
     Arena *arena = call->arena;
@@ -66,9 +93,16 @@ static CVariable *add_strided(CCall *call, const CStore *store, const Type *type
     CVariable *stream = add_output(call, array, "new", type, NULL);
     const CExpr *records = c_use(arena, stream);
     if (run > 1) records = c_call(arena, array->type, "bitcast", &records, 1);
-    add_transfer(
-        call, "scatter_strided",
-        C_EXPRS(c_use(arena, array), start, c_number(arena, store->stride / run), c_number(arena, 1), records));
+
+    const CKernelPlan *plan = call->loop->kernel;
+    const CExpr *stride = plan->pitch ? plan->pitch : c_number(arena, store->stride / run);
+    const CExpr *length = plan->pitch ? plan->row_length : c_number(arena, 1);
+    if (plan->pitch) records = c_call(arena, array->type, "strided", C_EXPRS(records, stride, length));
+
+    if (c_equal(stride, length) && is_written_once(call, array))
+        add_splice(call, array, start, c_times(arena, c_rounds(arena, call->loop), run), records);
+    else
+        add_transfer(call, "scatter_strided", C_EXPRS(c_use(arena, array), start, stride, length, records));
     return stream;
 }
 

@@ -25,6 +25,10 @@ static CBlock on_host(CProgramWriter *writer, CBlock block) {
     CBlock code = {0};
     for (uint32_t i = 0; i < block.count; i++) {
         CStmt stmt = *block.items[i];
+
+        /* In the caller's memory a call for each row is quicker, since it writes in place. */
+        if (!stmt.kernel && writer->form != C_FOR_POINTERS && c_write_rows(writer, &code, block.items[i])) continue;
+
         if (stmt.kernel) {
             c_write_call(writer, &code, block.items[i]);
         } else if (stmt.kind == C_ASSIGN && stmt.target->kind != C_ELEMENT && c_root(stmt.target)->kind == C_ELEMENT) {
@@ -33,7 +37,9 @@ static CBlock on_host(CProgramWriter *writer, CBlock block) {
             if (stmt.why.reason)
                 remark_add(arena, &writer->remarks, (Remark){REMARK_C_LOOP_ON_HOST, stmt.place, .why = stmt.why});
             stmt.fits = NULL;
+            writer->host_loops += c_is_loop(&stmt);
             stmt.body = on_host(writer, stmt.body);
+            writer->host_loops -= c_is_loop(&stmt);
             stmt.otherwise = on_host(writer, stmt.otherwise);
             c_add(arena, &code, stmt);
         }
@@ -188,7 +194,7 @@ static void add_result(CProgramWriter *writer, CFunction *program, CBlock *closi
 void c_write_program(CProver *prover, const CAnalysis *analysis, CForm form, CFunctions *functions, Obstacle *slow) {
     Arena *arena = prover->arena;
     const CFunction *source = analysis->read;
-    CProgramWriter writer = {prover, arena, source, form, .functions = functions};
+    CProgramWriter writer = {prover, arena, source, form, .functions = functions, .planned = analysis->planned};
     CFunction *program = ARENA_NEW(arena, CFunction);
     *program = (CFunction){C_PROGRAM, source->name, .place = source->place};
 

@@ -34,6 +34,8 @@ typedef struct {
     const CFunction *source;
     CForm form;
     CFunctions *functions;
+    CBlock planned;
+    uint32_t host_loops;   /* around the code that is being written */
     LIST(CExtent) extents; /* one for each pointer */
     LIST(const Type *) groups;
     Remarks remarks;
@@ -44,6 +46,9 @@ CExtent *c_extent_of(CProgramWriter *writer, const CVariable *array);
 
 /* kernel.c: adds the kernel of a loop to the functions, and its call to `out`. */
 void c_write_call(CProgramWriter *writer, CBlock *out, const CStmt *loop);
+
+/* rows.c: the same for a loop on the host, if it and the kernel inside it can be one. Otherwise it adds nothing. */
+bool c_write_rows(CProgramWriter *writer, CBlock *out, const CStmt *rows);
 
 /* extents.c: adds code that finds an extent, as `int64`s. False if it cannot, and then `why` says so. Without
  * `may_load` the code reads no array, and what it finds may be too little. */
