@@ -5,7 +5,7 @@ FIRST ?= 0
 SOAK_SERVER := $(BUILD)/tests/soak/server
 SOAK_CALLER := $(BUILD)/tests/soak/caller
 
-.PHONY: soak run-soak
+.PHONY: soak run-soak soak-c
 soak:
 	@$(INSTALL_PACKAGES) test
 	@$(MAKE) run-soak
@@ -24,3 +24,9 @@ $(SOAK_CALLER)-aarch64: tests/soak/caller.c
 	$(RUNTIME_CLANG) --target=aarch64-linux-gnu $(LANGUAGE) -O2 -o $@ $<
 
 run-tests: $(SOAK_SERVER) $(SOAK_CALLER)
+
+# Random C functions, against the C compiler.
+soak-c:
+	@$(INSTALL_PACKAGES) test
+	@$(MAKE) $(BUILD)/streamc
+	@$(PYTHON) tests/c/run --streamc $(BUILD)/streamc --count $(COUNT) --first $(FIRST) --shrink

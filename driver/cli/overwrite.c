@@ -108,7 +108,7 @@ static bool is_same_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
-/* Nothing that streamc writes is source, so such a name is a slip even if this command does not read the file. */
+/* Only `--emit kc` writes source. For any other output such a name is a slip, even if the file is not read. */
 static bool names_source(const char *path) {
     char target[PATH_MAX];
     return path_has_ending(path, "kc") || (realpath(path, target) && path_has_ending(target, "kc"));
@@ -120,7 +120,7 @@ bool invocation_check_overwriting(Invocation *invocation) {
 
     for (uint32_t i = 0; i < outputs.count; i++) {
         NamedFile output = outputs.items[i];
-        if (names_source(output.path))
+        if (names_source(output.path) && strcmp(output.kind, streamc_emit_name(STREAMC_EMIT_SOURCE)) != 0)
             return invocation_misuse(invocation, "%s is named for an output, but a .kc file is source", output.path);
 
         for (uint32_t k = 0; k < inputs.count; k++) {

@@ -30,6 +30,7 @@ struct CVariable {
     bool is_pointer;  /* it is the caller's memory */
     bool is_restrict; /* no other pointer reaches what it does */
 
+    bool is_natural;         /* it counts a loop, and is never negative */
     const CExpr *constant;   /* the value of a constant table, which is declared at file level */
     const CExpr *stands_for; /* the element that it keeps in a register */
     const char *printed;     /* its name in the text that is being printed */

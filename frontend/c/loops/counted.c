@@ -21,13 +21,29 @@ const CExpr *c_has_rounds(Arena *arena, const CStmt *loop) {
     return c_binary(arena, loop->step > 0 ? C_LT : C_GT, loop->start, loop->end);
 }
 
+/* Whether it is made of `int`s that are not negative, and is itself hardly larger than they. */
+static bool is_natural(const CExpr *expr) {
+    if (c_is_operation(expr, C_ADD) || (c_is_operation(expr, C_MUL) && (expr->operands[0]->kind == C_CONSTANT ||
+                                                                        expr->operands[1]->kind == C_CONSTANT)))
+        return is_natural(expr->operands[0]) && is_natural(expr->operands[1]);
+    if (expr->kind == C_CONVERT)
+        return !expr->type->has_narrow && c_is_integer(expr->type) && is_natural(expr->operands[0]);
+    return expr->kind == C_VARIABLE ? expr->variable->is_natural
+                                    : c_is_int_constant(expr, NULL) && expr->bits < INT32_MAX / 2;
+}
+
 const CExpr *c_rounds(Arena *arena, const CStmt *loop) {
     const CExpr *span =
         loop->step > 0 ? c_minus(arena, loop->end, loop->start) : c_minus(arena, loop->start, loop->end);
     const CExpr *one = c_number(arena, 1);
+    int32_t step = MAX(loop->step, -loop->step);
+
+    /* From far below zero to far above it is more than an `int` holds. */
+    const CExpr *low = loop->step > 0 ? loop->start : c_plus(arena, loop->end, one);
+    const Type *type = step == 1 || is_natural(low) ? C_INT : type_word(WORD_UINT);
     const CExpr *steps =
-        c_binary(arena, C_DIV, c_minus(arena, span, one), c_number(arena, MAX(loop->step, -loop->step)));
-    return c_plus(arena, steps, one);
+        c_binary(arena, C_DIV, c_convert(arena, type, c_minus(arena, span, one)), c_integer(arena, type, step));
+    return c_plus(arena, c_convert(arena, C_INT, steps), one);
 }
 
 const CExpr *c_last_value(Arena *arena, const CStmt *loop) {
@@ -150,15 +166,19 @@ static bool match_step(Arena *arena, Counting *counting) {
     int64_t value = step->type->has_wide ? (int64_t)step->bits : (int32_t)step->bits;
     bool is_unit = value == 1 || value == -1;
     counting->step = c_number(arena, value);
-    if (!value || value > LARGEST_STEP || value < -LARGEST_STEP || (counting->counter->type->has_narrow && !is_unit))
-        return false;
+    if (!value || value > LARGEST_STEP || value < -LARGEST_STEP) return false;
+
+    /* A narrow counter wraps unless its bound stops it first. */
+    const Type *type = counting->counter->type;
+    bool is_signed = word_type_is_signed(type->word);
+    if (type->has_narrow && (!is_unit || counting->tests_last || (counting->op == C_NE && is_signed))) return false;
     if (counting->op != C_NE) return (value > 0) == (counting->op == C_LT || counting->op == C_LE);
 
     /* With `!=`, an unsigned counter may mean to wrap, as that of a ring buffer does. */
     const CExpr *from_zero = value > 0 ? counting->start : counting->bound;
-    bool cannot_wrap = word_type_is_signed(counting->counter->type->word) && !counting->counter->type->has_narrow;
+
     counting->op = value > 0 ? C_LT : C_GT;
-    return is_unit && (cannot_wrap || (from_zero && from_zero->kind == C_CONSTANT && !from_zero->bits));
+    return is_unit && (is_signed || (from_zero && from_zero->kind == C_CONSTANT && !from_zero->bits));
 }
 
 static bool moves_with_loop(const void *context, const CExpr *expr) {
@@ -191,7 +211,10 @@ static bool fits_int(const Counting *counting) {
     const Type *type = counting->counter->type;
     bool is_int = type == C_INT && counting->bound->type == C_INT;
     bool has_break = c_jumps_out(counting->body, C_BREAK);
-    if (has_break) return is_int && counting->step->kind == C_CONSTANT;
+
+    /* A loop that can be left may have the largest `int` for a bound, to mean none. */
+    bool has_end = counting->op == C_LT || counting->op == C_GT || is_small_constant(counting->bound);
+    if (has_break) return is_int && has_end && counting->step->kind == C_CONSTANT;
     if (is_int) return true;
 
     if (counting->start && counting->start->kind == C_CONSTANT && !is_small_constant(counting->start)) return false;
@@ -202,14 +225,7 @@ static bool fits_int(const Counting *counting) {
 
 /* Rewriting */
 
-/* Whether it is made of `int`s that are not negative, as far as C's own conversions show. */
-static bool is_plain_start(const CExpr *expr) {
-    if (c_is_operation(expr, C_ADD) || c_is_operation(expr, C_MUL))
-        return is_plain_start(expr->operands[0]) && is_plain_start(expr->operands[1]);
-    if (expr->kind == C_CONSTANT) return expr->bits < INT32_MAX / 2;
-    return expr->kind == C_CONVERT && expr->operands[0]->type == C_INT;
-}
-
+/* The test that a bound is an `int`, or null if it must be. */
 static const CExpr *at_most_int(Arena *arena, const CExpr *value) {
     const Type *type = unconverted(value)->type;
     if (type == C_INT || type->has_narrow || value->kind == C_CONSTANT) return NULL;
@@ -247,8 +263,12 @@ static void count_with_counter(Arena *arena, CBlock *out, const CStmt *loop, con
     CStmt counted = {C_FOR, loop->place, c_new_variable(arena, name, C_INT, loop->place), .step = step,
                      .pragma = loop->pragma};
     counted.start = c_tidy(arena, held(arena, out, loop, name, "start", counting->start ? counting->start : old));
+    counted.variable->is_natural = step > 0 && counting->start && is_natural(counting->start);
     counted.end = c_plus(arena, c_convert(arena, C_INT, bound), c_number(arena, past - counting->offset));
     counted.fits = at_most_int(arena, bound);
+    if (counted.fits && word_type_is_signed(bound->type->word))
+        counted.fits = c_binary(arena, C_BOTH, counted.fits,
+                                c_binary(arena, C_GT, bound, c_integer(arena, bound->type, -INT32_MAX)));
     if (counting->tests_last) {
         const CExpr *second = c_plus(arena, counted.start, c_number(arena, step > 0 ? 1 : -1));
         counted.end = step > 0 ? c_max(arena, counted.end, second) : c_min(arena, counted.end, second);
@@ -268,26 +288,51 @@ static void count_with_counter(Arena *arena, CBlock *out, const CStmt *loop, con
     c_add(arena, out, counted);
 }
 
-static void count_rounds(Arena *arena, CBlock *out, const CStmt *loop, const Counting *counting) {
-    const Type *type = counting->bound->type;
+/* An unsigned counter also ends its loop by going down through zero, with a step that is negative in all but its type.
+ */
+static const CExpr *or_down_through_zero(Arena *arena, const Counting *counting, const CExpr *from,
+                                         const CExpr *rounds) {
+    if (word_type_is_signed(from->type->word) || counting->step->kind == C_CONSTANT ||
+        (from->kind == C_CONSTANT && !from->bits))
+        return rounds;
+
+    const Type *signed_type = type_word(counting->counter->type->has_wide ? WORD_INT64 : WORD_INT);
+    const CExpr *step = c_convert(arena, signed_type, counting->step);
+    const CExpr *steps = c_binary(arena, C_DIV, from, c_convert(arena, from->type, c_unary(arena, C_NEGATE, step)));
+    return c_choice(arena, c_binary(arena, C_LT, step, c_integer(arena, signed_type, 0)),
+                    c_binary(arena, C_ADD, steps, c_integer(arena, from->type, 1)), rounds);
+}
+
+/* The rounds of a loop that tests first, in the type of its bound. */
+static const CExpr *rounds_from(Arena *arena, const Counting *counting, const CExpr *from) {
+    const Type *type = from->type;
     bool rises = counting->op == C_LT || counting->op == C_LE;
     bool is_strict = counting->op == C_LT || counting->op == C_GT;
-    const CExpr *from = c_convert(arena, type, counting->start ? counting->start : c_use(arena, counting->counter));
-    from = c_binary(arena, C_ADD, from, c_integer(arena, type, counting->offset));
-
     const CExpr *high = rises ? counting->bound : from;
     const CExpr *low = rises ? from : counting->bound;
     const CExpr *step = c_convert(arena, type, rises ? counting->step : c_unary(arena, C_NEGATE, counting->step));
     const CExpr *one = c_integer(arena, type, 1);
+
     const CExpr *rounds = c_binary(arena, C_SUB, high, low);
     if (!is_strict || !c_equal(step, one)) {
         rounds = is_strict ? c_binary(arena, C_SUB, rounds, one) : rounds;
         rounds = c_binary(arena, C_ADD, c_binary(arena, C_DIV, rounds, step), one);
     }
-    if (rounds != high)
-        rounds =
-            c_choice(arena, c_binary(arena, is_strict ? C_LT : C_LE, low, high), rounds, c_integer(arena, type, 0));
-    if (counting->tests_last) rounds = c_max(arena, rounds, one);
+    if (rises) rounds = or_down_through_zero(arena, counting, from, rounds);
+
+    if (rounds == high && !word_type_is_signed(type->word)) return rounds;
+    return c_choice(arena, c_binary(arena, is_strict ? C_LT : C_LE, low, high), rounds, c_integer(arena, type, 0));
+}
+
+static void count_rounds(Arena *arena, CBlock *out, const CStmt *loop, const Counting *counting) {
+    const Type *type = counting->bound->type;
+    const CExpr *from = counting->start ? counting->start : c_use(arena, counting->counter);
+
+    /* A `do` has one round, and then is a `while`. */
+    if (counting->tests_last) from = c_binary(arena, C_ADD, from, c_convert(arena, from->type, counting->step));
+    from = c_binary(arena, C_ADD, c_convert(arena, type, from), c_integer(arena, type, counting->offset));
+    const CExpr *rounds =
+        c_binary(arena, C_ADD, rounds_from(arena, counting, from), c_integer(arena, type, counting->tests_last));
     if (rounds->kind != C_CONSTANT) rounds = c_add_temporary(arena, out, loop->place, "rounds", rounds);
 
     CStmt counted = {C_FOR,
@@ -297,6 +342,7 @@ static void count_rounds(Arena *arena, CBlock *out, const CStmt *loop, const Cou
                      .start = c_number(arena, 0),
                      .end = c_convert(arena, C_INT, rounds),
                      .step = 1};
+    counted.variable->is_natural = true;
     counted.runs = counting->tests_last;
     counted.fits = at_most_int(arena, rounds);
     counted.pragma = loop->pragma;
@@ -318,10 +364,14 @@ static void count_loop(Arena *arena, CBlock *out, const CStmt *loop) {
     bool steps_last = !c_block_mentions(rest, counting.counter) && !c_jumps_out(rest, C_BREAK);
     bool is_used = c_block_mentions(c_part(counting.body, 0, counting.step_at), counting.counter);
     bool is_int = counting.counter->type == C_INT && counting.bound->type == C_INT;
-    bool has_plain_start = counting.start && (is_plain_start(counting.start) || is_small_constant(counting.start)) &&
-                           counting.op != C_GT && counting.op != C_GE;
-    if (has_plain_start && !word_type_is_signed(counting.bound->type->word) && counting.start->kind == C_CONSTANT)
-        has_plain_start = (int64_t)counting.start->bits >= 0;
+
+    /* An `int` can stand for a counter of another type if it starts at the same number. */
+    bool is_signed =
+        word_type_is_signed(counting.bound->type->word) && word_type_is_signed(counting.counter->type->word);
+    bool has_plain_start =
+        counting.start && counting.op != C_GT && counting.op != C_GE &&
+        (is_natural(counting.start) ||
+         (is_signed && (is_small_constant(counting.start) || unconverted(counting.start)->type == C_INT)));
 
     if (counting.step->kind == C_CONSTANT && steps_last && (is_used || counting.step->bits == 1) &&
         (is_int || has_plain_start || (counting.counter->type->has_narrow && counting.bound->type == C_INT)))

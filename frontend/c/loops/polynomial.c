@@ -139,7 +139,7 @@ const CExpr *c_polynomial_expr(Arena *arena, CPolynomial polynomial, const Type 
         if (term->count && term->factor > 0)
             sum = c_binary(arena, C_ADD, sum, term_expr(arena, term, term->factor, type));
     }
-    if (sum->kind == C_CONSTANT && constant > 0) {
+    if (sum->kind == C_CONSTANT && !sum->bits && constant > 0) {
         sum = c_integer(arena, type, constant);
         constant = 0;
     }

@@ -166,10 +166,16 @@ static Output add_scattered(CCall *call, Outputs outputs, const CStore *store) {
 static Output add_appended(CCall *call, const CStore *store) {
     Arena *arena = call->arena;
     CVariable *array = store->stmt->target->variable;
+    const CExpr *start = store->start;
+
+    /* A kernel of one lane carries the counter, so the call changes it. */
+    if (!call->loop->kernel->is_parallel)
+        start = c_add_temporary(arena, &call->before_call, call->place, arena_format(arena, "%s_start", array->name),
+                                start);
+
     CVariable *kept = add_output(call, array, "kept", array->type, NULL);
-    add_transfer(
-        call, "scatter_strided",
-        C_EXPRS(c_use(arena, array), store->start, c_number(arena, 1), c_number(arena, 1), c_use(arena, kept)));
+    add_transfer(call, "scatter_strided",
+                 C_EXPRS(c_use(arena, array), start, c_number(arena, 1), c_number(arena, 1), c_use(arena, kept)));
     return (Output){store->stmt, .records = kept};
 }
 
