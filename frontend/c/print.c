@@ -170,7 +170,8 @@ static const char *for_head(CPrinter *p, const CStmt *loop) {
                        : loop->step == -1
                            ? "--"
                            : arena_format(arena, " %s= %d", loop->step > 0 ? "+" : "-", MAX(loop->step, -loop->step));
-    return arena_format(arena, "for (%s = %s; %s; %s%s)", declared, start, goes_on, name, step);
+    return arena_format(arena, "for (%s = %s; %s; %s%s)%s", declared, start, goes_on, name, step,
+                        loop->stays_rolled ? " unroll(1)" : "");
 }
 
 static void print_stmt(CPrinter *p, const CStmt *stmt, CVariables waiting) {

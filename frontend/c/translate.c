@@ -71,13 +71,6 @@ static CBlock with_own_parameters(Arena *arena, const CFunction *function) {
     return copies;
 }
 
-static CAnalysis analyze(CProver *prover, const CFunction *function) {
-    Arena *arena = prover->arena;
-    prover->steps = 0;
-    CBlock simplified = c_simplify(arena, c_count_loops(arena, with_own_parameters(arena, function)));
-    return (CAnalysis){function, simplified, c_plan(prover, simplified)};
-}
-
 static const Source *print(Arena *arena, const CTranslation *translation, CFunctions functions, TextList *names) {
     const char *path = translation->file->sources.items[0]->path;
     const char *slash = strrchr(path, '/');
@@ -99,8 +92,10 @@ const CTranslation *c_translate(Arena *arena, const Source *source, FrontendOpti
     for (uint32_t i = 0; i < translation->file->definitions.count; i++) {
         Translated function = {.definition = &translation->file->definitions.items[i]};
         if (function.definition->function) {
-            function.analysis = analyze(&proving.prover, function.definition->function);
-            c_write_program(&proving.prover, &function.analysis, C_FOR_RUNNING, &translation->written, NULL);
+            proving.prover.steps = 0;
+            function.analysis = c_analyze(&proving.prover, with_own_parameters(arena, function.definition->function));
+            c_write_program(&proving.prover, function.definition->function, &function.analysis, C_FOR_RUNNING,
+                            &translation->written, NULL);
         }
         LIST_PUSH(arena, translation->functions, function);
         LIST_PUSH(arena, programs, translation->written.count - 1);
@@ -191,11 +186,8 @@ static const Source *source_in_form(Arena *arena, const CTranslation *translatio
 
         Obstacle slow = {0};
         proving.prover.steps = 0;
-        c_write_program(&proving.prover, &function->analysis, form, &functions, &slow);
-        if (slow.reason)
-            diag_warning(diag, slow.place,
-                         "'%s' is built as scalar code, since %s; make the part after that write a function of its own",
-                         function->definition->name, slow.reason);
+        c_write_program(&proving.prover, function->definition->function, &function->analysis, form, &functions, &slow);
+        if (slow.reason) diag_warning(diag, slow.place, "this loop is built as scalar code, since %s", slow.reason);
     }
     end_proving(&proving);
 

@@ -136,6 +136,7 @@ struct CStmt {
     const CExpr *start, *end;
     int32_t step;
     bool runs;         /* it is known to have a round */
+    bool stays_rolled; /* it must not be unrolled */
     const CExpr *fits; /* that bounds which C has in a wider type are `int`s; or null */
     CPragma pragma;
     const CKernelPlan *kernel; /* null unless it becomes one */

@@ -195,4 +195,11 @@ double c_cost(Arena *arena, CBlock planned);
 /* The function's simplified body, with its loops rearranged and their kernels chosen. */
 CBlock c_plan(CProver *prover, CBlock body);
 
+typedef struct {
+    CBlock simplified, planned;
+} CAnalysis;
+
+/* All of the above, for code as the reader gives it. */
+CAnalysis c_analyze(CProver *prover, CBlock code);
+
 #endif

@@ -3,7 +3,7 @@
  * of steps, only the first two are tried. */
 #include "frontend/c/loops/loops.h"
 
-enum { MOST_SEARCH_STEPS = 20000, DEEPEST_INTERCHANGE = 6 };
+enum { MOST_SEARCH_STEPS = 20000, DEEPEST_INTERCHANGE = 6, FEWEST_ROUNDS = 4 };
 
 /* What is still worth trying on a loop. */
 enum { TRY_HOST = 1, TRY_DISTRIBUTION = 2, TRY_INTERCHANGE = 4, TRY_SPLIT = 8, TRY_COPIES = 16, TRY_ALL = 31 };
@@ -146,9 +146,14 @@ static bool is_loop(const void *unused, const CStmt *stmt) {
 
 static Choice plan_loop(Site site, const CStmt *loop, uint32_t tries) {
     CProver *prover = site.prover;
+    bool is_innermost = !c_any_stmt(loop->body, is_loop, NULL);
+    int64_t rounds = 0;
+    if (is_innermost && tries & TRY_HOST && loop->kind == C_FOR &&
+        c_is_int_constant(c_rounds(prover->arena, loop), &rounds) && rounds < FEWEST_ROUNDS)
+        return on_host(site, loop, (Obstacle){"it has too few rounds to pay for a call", loop->place}, true);
+
     Obstacle why = {0};
     Choice best = as_kernel(site, loop, &why);
-    bool is_innermost = !c_any_stmt(loop->body, is_loop, NULL);
     if (best.exists && is_innermost && !why.reason) return best;
 
     /* The host runs an innermost loop only if no kernel can. */
@@ -189,3 +194,8 @@ static CBlock plan_block(Site site, CBlock block, uint32_t tries) {
 }
 
 CBlock c_plan(CProver *prover, CBlock body) { return plan_block((Site){prover, NULL, {0}}, body, TRY_ALL); }
+
+CAnalysis c_analyze(CProver *prover, CBlock code) {
+    CBlock simplified = c_simplify(prover->arena, c_count_loops(prover->arena, code));
+    return (CAnalysis){simplified, c_plan(prover, simplified)};
+}

@@ -154,11 +154,11 @@ static Obstacle find_stale_load(CProver *prover, const CRegion *region, CExprs l
                 read->element->place.line != loads.items[i]->place.line)
                 continue;
 
-            bool is_stale = !read->element->variable->is_pointer;
+            bool is_stale = c_declares(region->block, read->element->variable);
             FOR_EACH_ACCESS(write, *region)
             is_stale = is_stale || (write->is_write && c_may_follow(prover, region, write, read));
             if (is_stale)
-                return (Obstacle){arena_format(prover->arena, "depends on `%s`, which the function itself writes",
+                return (Obstacle){arena_format(prover->arena, "depends on `%s`, which the loop itself writes",
                                                c_describe(prover->arena, read->element)),
                                   read->element->place};
         }
@@ -332,7 +332,7 @@ bool c_find_extent(CProver *prover, CBlock body, const CExtent *extent, bool may
         bool is_loose = loads.count && !extent->is_table && add_loose(arena, body, access, &loose);
         *why = is_loose ? (Obstacle){0} : find_stale_load(prover, &region, loads);
         if (why->reason) {
-            why->reason = arena_format(arena, "where `%s` reaches %s", c_describe(arena, access->element), why->reason);
+            why->reason = arena_format(arena, "the range of `%s` %s", c_describe(arena, access->element), why->reason);
             return false;
         }
 

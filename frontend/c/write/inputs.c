@@ -82,13 +82,18 @@ static int32_t distance_to(const CCall *call, const RegularRead *read, const Reg
     return MAX(distance, -1);
 }
 
-/* The reads from `first` on fill a record if the last element of one is among them. */
+/* The reads from `first` on fill a record if they are half of one, and its last element is among them. */
 static bool bind_group(CCall *call, RegularReads reads, RegularRead *first) {
     Arena *arena = call->arena;
     bool reaches_end = false;
-    for (uint32_t i = 0; i < reads.count; i++)
-        reaches_end |= distance_to(call, first, &reads.items[i]) == first->stride - 1;
-    if (first->stride == 1 || first->stride > LARGEST_GROUP || !reaches_end) return false;
+    int32_t members = 0;
+    for (uint32_t i = 0; i < reads.count; i++) {
+        int32_t distance = distance_to(call, first, &reads.items[i]);
+        reaches_end |= distance == first->stride - 1;
+        members += distance >= 0 && distance < first->stride;
+    }
+    if (first->stride == 1 || first->stride > LARGEST_GROUP || !reaches_end || 2 * members < first->stride)
+        return false;
 
     const Type *group = c_group_type(call->writer, first->element->type, (uint32_t)first->stride);
     const CExpr *records = c_call(arena, group, "bitcast", C_EXPRS(slice_from(call, first, first->stride - 1)));
@@ -183,6 +188,15 @@ static const CExpr *end_of(CCall *call, CVariable *array) {
     return c_call(call->arena, C_INT, "len", C_EXPRS(c_use(call->arena, array)));
 }
 
+/* Whether `other` is in the same inner loops as `access`, and always reads `*distance` elements past it. */
+static bool moves_along(const CCall *call, const CAccess *access, const CAccess *other, int32_t *distance) {
+    Arena *arena = call->arena;
+    return !other->is_write && !other->guards.count && !other->element->is_speculative && other->nest == access->nest &&
+           other->element->variable == access->element->variable &&
+           c_polynomial_is_constant(
+               c_difference(arena, c_offset(arena, other->element), c_offset(arena, access->element)), distance);
+}
+
 /* As in a FIR's `x[i + k]`, or a matrix product's `b[k][j]`. If an inner loop has no round, the window may lie
  * anywhere, so it is then empty. */
 static void bind_inner_window(CCall *call, const CAccess *access) {
@@ -193,6 +207,15 @@ static void bind_inner_window(CCall *call, const CAccess *access) {
         !inner_range(call, access, ends))
         return;
 
+    int32_t distance = 0;
+    int32_t reach[2] = {0};
+    FOR_EACH_ACCESS(other, call->region) {
+        if (!moves_along(call, access, other, &distance)) continue;
+        reach[0] = MIN(reach[0], distance);
+        reach[1] = MAX(reach[1], distance);
+    }
+    for (uint32_t k = 0; k < 2; k++) ends[k] = c_plus(arena, ends[k], c_number(arena, reach[k]));
+
     const CExpr *from = c_at_start(call, ends[0]);
     const CExpr *to = c_plus(arena, c_at_start(call, ends[1]), c_rounds(arena, call->loop));
     const CExpr *runs = c_integer(arena, C_BOOL, true);
@@ -202,8 +225,11 @@ static void bind_inner_window(CCall *call, const CAccess *access) {
     const CExpr *zero = c_number(arena, 0);
     const CExpr *window = open_window(
         call, array, c_slice(arena, array, c_choice(arena, runs, from, zero), c_choice(arena, runs, to, zero)));
-    const CExpr *distance = c_minus(arena, c_offset(arena, access->element), ends[0]);
-    bind(call, access->element, c_call(arena, window->type, "peek", C_EXPRS(window, distance)), false);
+    FOR_EACH_ACCESS(other, call->region) {
+        const CExpr *ahead = c_minus(arena, c_offset(arena, other->element), ends[0]);
+        if (moves_along(call, access, other, &distance))
+            bind(call, other->element, c_call(arena, window->type, "peek", C_EXPRS(window, ahead)), false);
+    }
 }
 
 /* Choosing */

@@ -65,11 +65,37 @@ static void add_round_numbers(CCall *call) {
     c_add(arena, &call->round_start, (CStmt){C_TAKE, call->place, call->driver, .target = c_use(arena, round)});
 }
 
+static bool count_node(const void *count, const CExpr *expr) {
+    *(uint64_t *)count += expr->count > 0;
+    return false;
+}
+
+/* The language unrolls a loop of constant length whose counter decides a `peek`, however large that makes the kernel.
+ * `*size` gets what the block would come to. */
+static CBlock within_size(Arena *arena, CBlock block, uint64_t *size) {
+    enum { LARGEST_UNROLLED = 1024 };
+    CBlock rewritten = {0};
+    for (uint32_t i = 0; i < block.count; i++) {
+        CStmt stmt = *block.items[i];
+        uint64_t inside = 0;
+        stmt.body = within_size(arena, stmt.body, &inside);
+        stmt.otherwise = within_size(arena, stmt.otherwise, &inside);
+        c_any_own_expr(&stmt, count_node, size);
+
+        int64_t rounds = 1;
+        if (stmt.kind == C_FOR) c_is_int_constant(c_rounds(arena, &stmt), &rounds);
+        stmt.stays_rolled = rounds > 1 && inside * (uint64_t)rounds > LARGEST_UNROLLED;
+        *size += stmt.stays_rolled ? inside : inside * (uint64_t)MAX(rounds, 1);
+        c_add(arena, &rewritten, stmt);
+    }
+    return rewritten;
+}
+
 /* A loop of one lane that takes no stream stays the loop that it was. */
 static const CStmt *kernel_loop(CCall *call) {
     Arena *arena = call->arena;
     CStmt loop = *call->loop;
-    loop.body = c_with_outputs(call);
+    loop.body = within_size(arena, c_with_outputs(call), &(uint64_t){0});
     loop.fits = NULL;
     loop = *c_with_inputs(call, c_block_of(arena, c_stmt(arena, loop))).items[0];
 

@@ -11,14 +11,10 @@ typedef enum {
     C_FOR_POINTERS /* for the caller's own memory; see `CPointerEntry` */
 } CForm;
 
-/* A function at each step. */
-typedef struct {
-    const CFunction *read;
-    CBlock simplified, planned;
-} CAnalysis;
-
-/* Adds the kernels, and then the program. `slow` says why a program for pointers must run as plain scalar code. */
-void c_write_program(CProver *prover, const CAnalysis *analysis, CForm form, CFunctions *functions, Obstacle *slow);
+/* Adds the kernels, and then the program. `slow` says why a parallel loop must be scalar code in a program for
+ * pointers. */
+void c_write_program(CProver *prover, const CFunction *source, const CAnalysis *analysis, CForm form,
+                     CFunctions *functions, Obstacle *slow);
 
 /* ---- Between the files of this folder ---- */
 
@@ -26,6 +22,7 @@ void c_write_program(CProver *prover, const CAnalysis *analysis, CForm form, CFu
 typedef struct {
     CVariable *array, *first, *end;
     bool is_table; /* a kernel may load any element between the two, so they must be exact */
+    CVariable *address;
 } CExtent;
 
 typedef struct {
@@ -43,6 +40,14 @@ typedef struct {
 
 /* program.c. Null for a local array. */
 CExtent *c_extent_of(CProgramWriter *writer, const CVariable *array);
+
+/* Also program.c: the host's code for a block, with calls in place of its kernels. */
+CBlock c_on_host(CProgramWriter *writer, CBlock block);
+
+/* checks.c. The first makes a variable that is named after an array. The last gives the whole body. */
+CVariable *c_variable_beside(CProgramWriter *writer, const CVariable *array, const char *suffix, const Type *type);
+void c_check_lengths(CProgramWriter *writer, CBlock *out, CBlock body);
+CBlock c_for_pointers(CProgramWriter *writer, CAnalysis whole, Obstacle *slow);
 
 /* kernel.c: adds the kernel of a loop to the functions, and its call to `out`. */
 void c_write_call(CProgramWriter *writer, CBlock *out, const CStmt *loop);
