@@ -139,6 +139,7 @@ void view_clear(HostStream *d);
 void view_slice(HostStream *d, uint8_t *array, int32_t from, int32_t to);
 /* Gives an output so many records to write over, unless it is a slice that has them. */
 bool view_make_room(HostStream *d, size_t records, HostFault *fault);
+void view_recast(HostStream *d, const HostStream *s);
 bool view_range(HostStream *d, int32_t n, HostFault *fault);
 bool view_strided(HostStream *d, const HostStream *s, int32_t stride, int32_t run, HostFault *fault);
 /* With `fields` it adds. */

@@ -21,6 +21,14 @@ INLINED void view_slice(HostStream *d, uint8_t *array, int32_t from, int32_t to)
     d->length = (size_t)(to - from);
 }
 
+/* Unlike `host_recast` it never copies, wherever the records lie, since a call may write through the result. */
+INLINED void view_recast(HostStream *d, const HostStream *s) {
+    size_t length = s->length * s->record_bytes / d->record_bytes;
+    host_share(d, s);
+    d->bytes = s->bytes;
+    d->length = length;
+}
+
 static bool resize(HostStream *d, size_t length, HostFault *fault) {
     view_clear(d);
     if (!host_reserve(d, length, fault)) return false;

@@ -108,6 +108,8 @@ bool views_run(ProgramCode *program, Value value, const Instr *instr) {
         ll_call(e, "view_clear", ll_void(e), slots, 1);
     else if (instr->host == HOST_SLICE && is_parameter(program, instr->slots[1]))
         ll_call(e, "view_slice", ll_void(e), REFS(slots[0], slots[1], numbers[0], numbers[1]));
+    else if (instr->host == HOST_RECAST)
+        ll_call(e, "view_recast", ll_void(e), slots, 2);
     else if (instr->host == HOST_RANGE)
         program_call_checked(program, value, "view_range", REFS(slots[0], numbers[0], fault));
     else if (instr->host == HOST_STRIDED)

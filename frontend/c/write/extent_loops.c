@@ -64,13 +64,13 @@ bool c_search_from_ends(Arena *arena, CBlock *out, const CStmt *loop) {
 /* Kernels. A pass over an array of indices is a minimum and a maximum. It cannot use a table, whose extent is not known
  * yet. */
 
-static bool is_loop(const void *unused, const CStmt *stmt) {
+static bool is_loop_or_assert(const void *unused, const CStmt *stmt) {
     (void)unused;
-    return c_is_loop(stmt);
+    return c_is_loop(stmt) || stmt->kind == C_ASSERT;
 }
 
 static bool takes_only_streams(Arena *arena, const CStmt *loop) {
-    if (loop->kind != C_FOR || c_jumps_out(loop->body, C_BREAK) || c_any_stmt(loop->body, is_loop, NULL)) return false;
+    if (loop->kind != C_FOR || c_jumps_out(loop->body, C_BREAK) || c_any_stmt(loop->body, is_loop_or_assert, NULL)) return false;
 
     CRegion region = c_region(arena, c_block_of(arena, loop), NULL);
     FOR_EACH_ACCESS(access, region) {
