@@ -215,6 +215,7 @@ svm_Error transfer_check(Model *model, const SvmKernel *kernel);
 svm_Error transfer_send(Model *model, ModelKernel *kernel);
 
 /* works.c: the kernel of the file that a work function stands for, or -1; and the reverse, or null. */
+enum { MOST_WORKS = 1024 };
 int64_t work_number(svm_Work work);
 svm_Work work_of_number(uint32_t number);
 

@@ -41,8 +41,9 @@ typedef struct {
 /* Takes a `.uc` file or its text form. `options` may be null. After an error all but `message` is zero. */
 svm_Error svm_modelOpen(svm_Model *model, const char *path, const svm_ModelOptions *options);
 
-/* The work function of a kernel of the file, by its name in the source. It takes the data that `SVM_WORK` describes,
- * and only a machine of that file can run it. */
+/* The work function of a kernel of the file, by its name in the source. It takes the data that `SVM_WORK` describes.
+ * It stands for the kernel's place in that source, which must be among the first 1,024. So give it only to a machine of
+ * the same source: another would run its own kernel of that place. */
 svm_Error svm_modelFindWork(svm_Machine *machine, const char *name, svm_Work *work);
 
 /* As `--stats` has them. The five kinds of cycle add up to `cycles`. */

@@ -18,6 +18,7 @@ WORKS(DEFINE)
 
 #define LISTED(name) name,
 static const svm_Work works[] = {WORKS(LISTED)};
+_Static_assert(COUNT_OF(works) == MOST_WORKS, "each kernel that can be found has a function");
 
 int64_t work_number(svm_Work work) {
     for (size_t i = 0; i < COUNT_OF(works); i++)

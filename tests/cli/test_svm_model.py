@@ -131,6 +131,12 @@ class Linked(Case):
             statuses.add(self.call_once('bad.uc', 'wander', status=None).returncode)
         self.assertEqual(statuses, {0, 1})
 
+    def test_only_the_first_1024_kernels_can_be_found(self):
+        self.write('many.kc', ''.join(f'kernel k{i}(istream<int> x, ostream<int> y) {{ y << {i}; }}\n' for i in range(1, 1026)))
+        self.streamc('build', 'many.kc', '--machine', 'merrimac', '-o', 'many.uc')
+        self.assertEqual(set(self.call_once('many.uc', 'k1024').stdout.splitlines()[0].split()), {'1024'})
+        self.assertIn('only the first 1024 can be found', self.call_once('many.uc', 'k1025', status=1).stderr)
+
     def test_an_srf_with_no_room_for_the_caller(self):
         self.write('k.kc', 'kernel k(istream<int> x, ostream<int> y) { loop (x) { int v; x >> v; y << v; } }')
         self.streamc('build', 'k.kc', '--set', 'srf.words=128', '-o', 'k.uc')
