@@ -122,8 +122,9 @@ svm_Error svm_modelFindWork(svm_Machine *machine, const char *name, svm_Work *wo
 
         *work = work_of_number(i);
         return *work ? SVM_OK
-                     : model_fail(model, SVM_UNSUPPORTED, "kernel %s is number %u of its file, and only the first %d can be found", name,
-                                  i + 1, MOST_WORKS);
+                     : model_fail(model, SVM_UNSUPPORTED,
+                                  "kernel %s is number %u of its file, and only the first %d can be found", name, i + 1,
+                                  MOST_WORKS);
     }
 
     if (sim_find_entry(model->file, name))

@@ -1,4 +1,4 @@
-/* The Streaming Virtual Machine on the simulator. docs/svm.md describes it.
+/* The Streaming Virtual Machine on the simulator. docs/svm_model.md describes it.
  *
  * Opening a `.uc` file gives a machine for the calls of svm.h, which become stream instructions. Control code runs in
  * no simulated time: cycles pass only while it sends an instruction, waits, or asks for a status. `svm_machineDestroy`

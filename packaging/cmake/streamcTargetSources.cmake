@@ -68,6 +68,16 @@ function(_streamc_options result)
     set(${result} ${words} ${arg_OPTIONS} PARENT_SCOPE)
 endfunction()
 
+# A source in C gets the target's macros and include directories, as its callers do: otherwise a struct might have two
+# layouts. The call's own options count first. The headers that streamc writes are left out, since one is made from it.
+function(_streamc_options_for_c result target options)
+    set(words "")
+    _streamc_append_option(-D "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
+    list(APPEND words ${options})
+    _streamc_append_option(-I "$<FILTER:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>,EXCLUDE,[.]streamc/(include|short)>")
+    set(${result} "${words}" PARENT_SCOPE)
+endfunction()
+
 # A source's path from the target's source directory, or from its binary one, with the ending .h. `..` becomes `__`.
 function(_streamc_header_name result target source)
     get_target_property(base ${target} BINARY_DIR)
@@ -204,11 +214,16 @@ function(streamc_target_sources target)
         endif()
         _streamc_claim_name(${target} "${name}")
 
+        set(words "${options}")
+        if(source MATCHES "[.]c$")
+            _streamc_options_for_c(words ${target} "${options}")
+        endif()
+
         set(stem "${root}/objects/${name}")
-        _streamc_add_command("${source}" obj "${stem}.o" "${stem}.o.d" "${options}")
+        _streamc_add_command("${source}" obj "${stem}.o" "${stem}.o.d" "${words}")
         list(APPEND objects "${stem}.o")
         if(NOT arg_NO_HEADER)
-            _streamc_add_command("${source}" header "${root}/include/${name}" "${stem}.d" "${options}")
+            _streamc_add_command("${source}" header "${root}/include/${name}" "${stem}.d" "${words}")
             _streamc_add_short_name(${target} "${root}" "${name}")
             list(APPEND headers "${root}/include/${name}")
         endif()

@@ -143,6 +143,24 @@ class Installed(Case):
         self.assertEqual(self.build('build'), ['add.h', 'add.h.o'])
         self.command('build/main', status=8)
 
+    def test_a_source_in_c_has_the_layouts_of_its_target(self):
+        self.write('include/item.h', 'typedef struct { char name[LONGEST]; int tag; } Item;\nint last(int n, const Item *x);\n')
+        self.write('item.c', '#include <item.h>\nint last(int n, const Item *x) { return x[n - 1].tag + MORE + sizeof TEXT; }\n')
+        self.write('main.c', '#include <item.h>\nint main(void) { return last(2, (Item[]){{.tag = 10}, {.tag = 20}}); }\n')
+        self.write('CMakeLists.txt', START % 'C' + '''add_compile_definitions(MORE=100)
+            add_library(items INTERFACE)
+            target_include_directories(items INTERFACE include)
+            target_compile_definitions(items INTERFACE LONGEST=9 $<$<COMPILE_LANGUAGE:CXX>:LONGEST=1>)
+            add_executable(main main.c)
+            streamc_target_sources(main item.c HEADER made.h CPU native DEFINES MORE=1)
+            target_compile_definitions(main PRIVATE "TEXT=(char[]){1, 2}" UNUSED="a b")
+            target_link_libraries(main items)''')
+        for generator in GENERATORS:
+            with self.subTest(generator):
+                self.configure('.', generator, generator=generator)
+                self.build(generator)
+                self.command(f'{generator}/main', status=23)
+
     def test_the_libraries(self):
         self.write('CMakeLists.txt', START % 'C' + '''
             foreach(library streamc static)
