@@ -238,8 +238,10 @@ bool chain_fill(PendingChain *chain, uint32_t site, ChainSlot *d, ChainSlot *lik
 }
 
 bool chain_strided(PendingChain *chain, uint32_t site, ChainSlot *d, ChainSlot *s, int32_t stride, int32_t run) {
-    if (is_short(s)) return host_strided(replaced(d), &s->whole, stride, run, fault_of(chain));
     if (!host_check_stride(stride, run, fault_of(chain))) return false;
+    if (!s->flow &&
+        host_strided_length(s->whole.length, (size_t)stride, (size_t)run) * record_bytes(s) <= CHAIN_SHORT_BYTES)
+        return host_strided(replaced(d), &s->whole, stride, run, fault_of(chain));
 
     QueuedStage *stage = add_transfer(chain, site, transfer_strided, d, &(TransferInput){s, STAGE_READS}, 1);
     if (!stage) return false;
@@ -290,9 +292,19 @@ static QueuedStage *add_scatter(PendingChain *chain, uint32_t site, TransferStep
     return stage;
 }
 
+/* Makes the target whole. If what makes the records is still to read it, the scatter would copy all of it, and a loop
+ * that changes a row at a time would do so for every row. So a few records are made first. */
+static bool ready_to_scatter(ChainSlot *d, ChainSlot *indices, ChainSlot *e) {
+    if (!chain_need(d)) return false;
+
+    bool are_few = known_length(e) == UNKNOWN_LENGTH || known_length(e) < d->whole.length / 2;
+    if (!are_few || !d->whole.buffer || !host_is_shared(&d->whole)) return true;
+    return chain_need(e) && (!indices || chain_need(indices));
+}
+
 bool chain_scatter(PendingChain *chain, uint32_t site, ChainSlot *d, ChainSlot *indices, ChainSlot *e,
                    const char *fields) {
-    if (!chain_need(d)) return false;
+    if (!ready_to_scatter(d, indices, e)) return false;
     if (!indices->flow && !e->flow)
         return fields ? host_scatter_add(&d->whole, &indices->whole, &e->whole, fields, fault_of(chain))
                       : host_scatter(&d->whole, &indices->whole, &e->whole, fault_of(chain));
@@ -305,7 +317,7 @@ bool chain_scatter(PendingChain *chain, uint32_t site, ChainSlot *d, ChainSlot *
 
 bool chain_scatter_strided(PendingChain *chain, uint32_t site, ChainSlot *d, ChainSlot *e, int32_t start,
                            int32_t stride, int32_t run) {
-    if (!host_check_stride(stride, run, fault_of(chain)) || !chain_need(d)) return false;
+    if (!host_check_stride(stride, run, fault_of(chain)) || !ready_to_scatter(d, NULL, e)) return false;
     if (!e->flow) return host_scatter_strided(&d->whole, &e->whole, start, stride, run, fault_of(chain));
 
     QueuedStage *stage = add_scatter(chain, site, transfer_scatter_strided, d, &(TransferInput){e, STAGE_READS}, 1);

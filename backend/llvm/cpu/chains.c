@@ -99,7 +99,7 @@ static void add_stage(ProgramCode *program, Value value, const char *name, Ref *
     program_call_checked(program, value, name, all, count + 2);
 }
 
-/* An `i1`: no slot of the call holds a flow, and the inputs that it reads in its loops are short. */
+/* An `i1`: no slot of the call holds a flow, and the inputs that decide how long its loops run are short. */
 static Ref is_short_call(ProgramCode *program, const Instr *call) {
     Emitter *e = program->frame.e;
     const KernelSummary *summary = catalog_summary(program->unit->catalog, call->index);
@@ -111,6 +111,7 @@ static Ref is_short_call(ProgramCode *program, const Instr *call) {
         Ref flow = ll_load(e, ll_pointer(e), ll_member(e, slot, offsetof(ChainSlot, flow)));
         is_short = ll_binary(e, LLVMAnd, is_short, LLVMBuildIsNull(e->builder, flow, ""));
         if (access_to(summary, k) == STAGE_WRITES || !appetites[k].per_round) continue;
+        if (!summary->not_regular.reason && k != summary->driver) continue;
 
         Ref most = ll_size(e, CHAIN_SHORT_BYTES / summary->kernel->streams.items[k].type->bytes);
         Ref fits = ll_compare(e, LLVMIntULE, program_length(program, call->slots[k]), most);
