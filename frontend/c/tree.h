@@ -10,6 +10,9 @@
 #include "ir/support/remark.h"
 #include "ir/type.h"
 
+/* The reader refuses more loops inside one another than this. */
+enum { C_DEEPEST_NEST = 16 };
+
 typedef struct CExpr CExpr;
 typedef struct CStmt CStmt;
 typedef struct CFunction CFunction;

@@ -67,28 +67,28 @@ CRegion c_region(Arena *arena, CBlock block, const CNest *around) {
     return region;
 }
 
-static bool always_evaluates(Arena *arena, const CExpr *expr, const CExpr *element) {
+static bool always_evaluates(const CExpr *expr, const CExpr *element) {
     if (!expr) return false;
-    if (!expr->is_speculative && c_same_element(arena, expr, element)) return true;
-    if (expr->kind == C_CHOICE && always_evaluates(arena, expr->operands[1], element) &&
-        always_evaluates(arena, expr->operands[2], element))
+    if (!expr->is_speculative && c_same_element(expr, element)) return true;
+    if (expr->kind == C_CHOICE && always_evaluates(expr->operands[1], element) &&
+        always_evaluates(expr->operands[2], element))
         return true;
 
     for (uint32_t i = 0; i < (is_conditional(expr) ? 1 : expr->count); i++)
-        if (always_evaluates(arena, expr->operands[i], element)) return true;
+        if (always_evaluates(expr->operands[i], element)) return true;
     return false;
 }
 
 bool c_always_touches(Arena *arena, CBlock block, const CExpr *element) {
     for (uint32_t i = 0; i < block.count; i++) {
         const CStmt *stmt = block.items[i];
-        if (always_evaluates(arena, stmt->value, element) || always_evaluates(arena, stmt->target, element))
+        if (always_evaluates(stmt->value, element) || always_evaluates(stmt->target, element))
             return true;
 
         const CExpr *runs = stmt->kind == C_FOR ? c_has_rounds(arena, stmt) : NULL;
         bool enters = runs ? runs->kind == C_CONSTANT && runs->bits : c_always_touches(arena, stmt->otherwise, element);
         if (enters && c_always_touches(arena, stmt->body, element)) return true;
-        if (c_jumps_out(c_just(&stmt), C_BREAK)) break;
+        if (i + 1 < block.count && c_jumps_out(c_just(&stmt), C_BREAK)) break;
     }
     return false;
 }

@@ -7,7 +7,9 @@
  */
 #include "frontend/c/loops/loops.h"
 
-enum { MOST_ISL_OPERATIONS = 20000 };
+/* A larger system than the usual one, in constraints times unknowns, counts as several steps. Only the innermost
+ * conditions around an access become constraints. */
+enum { MOST_ISL_OPERATIONS = 20000, USUAL_SYSTEM = 200, MOST_GUARDS = 8 };
 
 /* The two accesses are in different rounds, so each has its own value of a counter, unless it is shared. */
 typedef enum { FIRST, SECOND, SHARED } Side;
@@ -138,7 +140,7 @@ static void require_running(System *system, Side side) {
     for (const CNest *nest = access->nest; nest && (side == FIRST || nest != system->region->around);
          nest = nest->outer)
         if (nest->loop->kind == C_FOR) require_in_bounds(system, side, nest->loop);
-    for (uint32_t i = 0; i < access->guards.count; i++) require_guard(system, side, access->guards.items[i]);
+    for (uint32_t i = access->guards.count - MIN(access->guards.count, MOST_GUARDS); i < access->guards.count; i++) require_guard(system, side, access->guards.items[i]);
 }
 
 static void require_direction(System *system, const CStmt *loop, CDirection direction) {
@@ -186,7 +188,7 @@ static bool may_have_solution(const System *system) {
     CProver *prover = system->prover;
     const IslLibrary *isl = prover->isl;
     int64_t *row = ARENA_ARRAY(prover->arena, int64_t, system->unknowns.count + 1);
-    prover->steps++;
+    prover->steps += 1 + system->constraints.count * system->unknowns.count / USUAL_SYSTEM;
 
     isl->ctx_set_max_operations(prover->context, MOST_ISL_OPERATIONS);
     isl->ctx_reset_operations(prover->context);
@@ -282,10 +284,24 @@ static uint32_t common_loops(const CRegion *region, const CAccess *a, const CAcc
 static bool is_vouched_for(Arena *arena, const CStmt *loop, const CAccess *a, const CAccess *b) {
     int32_t distance = 0;
     const CExpr *stride = loop->pragma.is_parallel ? c_stride(arena, loop, a->element) : NULL;
-    bool is_plain = stride && stride->kind == C_CONSTANT &&
-                    c_polynomial_is_constant(
-                        c_difference(arena, c_offset(arena, a->element), c_offset(arena, b->element)), &distance);
+    bool is_plain = stride && stride->kind == C_CONSTANT && c_distance(a->element, b->element, &distance);
     return loop->pragma.is_parallel && !is_plain;
+}
+
+/* Two accesses of one loop's own body, at a constant distance, need no solver: the distance must be so many strides. */
+static bool is_plainly_apart(Arena *arena, const CRegion *region, const CAccess *a, const CAccess *b, const CDirection *directions, uint32_t count) {
+    int32_t distance = 0;
+    int64_t stride = 0;
+    if (a->nest != b->nest || c_depth(a->nest) != c_depth(region->around) + 1 || !c_distance(b->element, a->element, &distance))
+        return false;
+
+    const CExpr *step = c_stride(arena, a->nest->loop, a->element);
+    if (!step || !c_is_int_constant(step, &stride) || !stride) return false;
+    if (distance % stride) return true;
+
+    int64_t rounds = distance / stride;
+    CDirection only = rounds > 0 ? C_LATER_ROUND : rounds < 0 ? C_EARLIER_ROUND : C_SAME_ROUND;
+    return count && directions[0] != C_ANY_ROUND && directions[0] != only;
 }
 
 bool c_may_meet(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b,
@@ -301,9 +317,8 @@ bool c_may_meet(CProver *prover, const CRegion *region, const CAccess *a, const 
 
     System system = {prover, region, {a, b}, .shared = {0}};
     bool is_outermost = true;
-    bool is_excluded = false;
-    for (uint32_t k = 0; k < count; k++) {
-        const CStmt *loop = loop_at(a->nest, c_depth(region->around) + k + 1)->loop;
+    bool is_excluded = is_plainly_apart(&arena, region, a, b, directions, count);
+    for (uint32_t k = 0; k < count && !is_excluded; k++) { const CStmt *loop = loop_at(a->nest, c_depth(region->around) + k + 1)->loop;
         if (directions[k] == C_SAME_ROUND && loop->kind == C_FOR) LIST_PUSH(&arena, system.shared, loop->variable);
         is_excluded |= is_outermost && directions[k] == C_LATER_ROUND && is_vouched_for(&arena, loop, a, b);
         is_outermost &= directions[k] == C_SAME_ROUND;
@@ -326,7 +341,7 @@ bool c_may_follow(CProver *prover, const CRegion *region, const CAccess *a, cons
     if (a->element->variable != b->element->variable) return false;
 
     uint32_t common = common_loops(region, a, b);
-    CDirection *directions = ARENA_ARRAY(prover->arena, CDirection, common + 1);
+    CDirection directions[C_DEEPEST_NEST + 1] = {0};
     for (uint32_t k = 0; k < common; k++) {
         directions[k] = C_LATER_ROUND;
         if (c_may_meet(prover, region, a, b, directions, k + 1)) return true;

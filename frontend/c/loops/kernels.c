@@ -31,7 +31,7 @@ static const CExpr *addend_of(Arena *arena, const CStmt *stmt) {
         const CExpr *old =
             is_cut && sum->operands[k]->kind == C_CONVERT ? sum->operands[k]->operands[0] : sum->operands[k];
         const CExpr *other = sum->operands[!k];
-        if (c_same_element(arena, old, stmt->target))
+        if (c_same_element(old, stmt->target))
             return c_convert(arena, type, adds ? other : c_unary(arena, C_NEGATE, other));
     }
     return NULL;
@@ -114,11 +114,19 @@ static bool has_separate_streams(const Candidate *candidate, const CVariable *ar
 /* Only an input that is read level with the write may have what it overwrites. */
 static bool can_write_in_place(const Candidate *candidate, const CAccess *write) {
     FOR_EACH_ACCESS(read, candidate->region) {
-        bool is_level = c_same_element(candidate->prover->arena, read->element, write->element);
+        bool is_level = c_same_element(read->element, write->element);
         if (!read->is_write && !is_level && c_may_follow(candidate->prover, &candidate->region, read, write))
             return false;
     }
     return true;
+}
+
+/* What all the writes of an array have in common: they are added, or strided, or else scattered unless they append. */
+static CStoreKind kind_of_writes(const Candidate *candidate, const CVariable *array) {
+    for (uint32_t i = 0; i < candidate->plan->stores.count; i++)
+        if (c_root(candidate->plan->stores.items[i].stmt->target)->variable == array) return candidate->plan->stores.items[i].kind;
+
+    return is_histogram(candidate, array) ? C_SCATTER_ADDED : has_separate_streams(candidate, array) ? C_STRIDED : C_SCATTERED;
 }
 
 static void classify_stores(const Candidate *candidate) {
@@ -126,12 +134,10 @@ static void classify_stores(const Candidate *candidate) {
     FOR_EACH_ACCESS(write, candidate->region) {
         if (!write->is_write) continue;
 
-        CStore store = {write->stmt, C_SCATTERED, .stride = constant_stride(candidate, write)};
-        if (is_histogram(candidate, write->element->variable)) {
-            store.kind = C_SCATTER_ADDED;
+        CStore store = {write->stmt, kind_of_writes(candidate, write->element->variable), .stride = constant_stride(candidate, write)};
+if (store.kind == C_SCATTER_ADDED) {
             store.addend = addend_of(arena, write->stmt);
-        } else if (has_separate_streams(candidate, write->element->variable)) {
-            store.kind = C_STRIDED;
+        } else if (store.kind == C_STRIDED) {
             store.is_in_place = can_write_in_place(candidate, write);
         } else if (is_only_write(candidate, write)) {
             find_append(candidate, write, &store);
@@ -232,6 +238,16 @@ static Obstacle find_carried(const Candidate *candidate) {
 static bool note_array(const void *found, const CStmt *stmt) {
     *(const CStmt **)found = stmt;
     return stmt->kind == C_DECLARE && stmt->value;
+}
+
+Obstacle c_too_large(Arena *arena, const CStmt *loop) {
+    enum { MOST_ACCESSES = 2048, MOST_WRITES = 256 };
+    CRegion region = c_region(arena, c_just(&loop), NULL);
+    uint32_t writes = 0;
+    FOR_EACH_ACCESS(access, region) writes += access->is_write;
+    if (region.accesses.count <= MOST_ACCESSES && writes <= MOST_WRITES) return (Obstacle){0};
+
+    return (Obstacle){arena_format(arena, "it passes the limit of %d accesses to arrays, and %d writes; split it", MOST_ACCESSES, MOST_WRITES), loop->place};
 }
 
 const CStmt *c_plan_kernel(CProver *prover, const CStmt *loop, const CNest *around, CBlock before) {

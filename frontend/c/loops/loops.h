@@ -176,6 +176,9 @@ struct CKernelPlan {
     const CExpr *pitch, *row_length; /* if not null, only so many rounds of every `pitch` count; see write/rows.c */
 };
 
+/* Each write is compared with every other access, so there is a limit to both. No reason if the loop is within it. */
+Obstacle c_too_large(Arena *arena, const CStmt *loop);
+
 /* The loop with its `kernel`. If it cannot be one, it has only `why`. */
 const CStmt *c_plan_kernel(CProver *prover, const CStmt *loop, const CNest *around, CBlock before);
 

@@ -152,7 +152,9 @@ static Choice plan_loop(Site site, const CStmt *loop, uint32_t tries) {
         c_is_int_constant(c_rounds(prover->arena, loop), &rounds) && rounds < FEWEST_ROUNDS)
         return on_host(site, loop, (Obstacle){"it has too few rounds to pay for a call", loop->place}, true);
 
-    Obstacle why = {0};
+    Obstacle why = c_too_large(prover->arena, loop);
+    if (why.reason) return on_host(site, loop, why, false);
+
     Choice best = as_kernel(site, loop, &why);
     if (best.exists && is_innermost && !why.reason) return best;
 

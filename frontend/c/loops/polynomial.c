@@ -181,15 +181,52 @@ const CExpr *c_slope(Arena *arena, const CExpr *expr, CVariable *variable) {
     return c_mentions(slope, variable) || c_mentions(c_polynomial_expr(arena, rest, C_INT), variable) ? NULL : slope;
 }
 
-const CExpr *c_offset(Arena *arena, const CExpr *element) {
+static const CExpr *flattened(Arena *arena, const CExpr *element) {
     const CExpr *offset = element->operands[0];
     for (uint32_t d = 1; d < element->count; d++)
         offset = c_binary(arena, C_ADD, c_binary(arena, C_MUL, offset, element->variable->sizes.items[d]),
                           element->operands[d]);
-    return c_tidy(arena, offset);
+    return offset;
 }
 
-bool c_same_element(Arena *arena, const CExpr *a, const CExpr *b) {
+const CExpr *c_offset(Arena *arena, const CExpr *element) { return c_tidy(arena, flattened(arena, element)); }
+
+/* Takes a constant off the end of a subscript, and adds it to `*constant`. Null if nothing is left. */
+static const CExpr *without_constant(const CExpr *subscript, uint32_t *constant) {
+    bool is_sum = c_is_operation(subscript, C_ADD) || c_is_operation(subscript, C_SUB);
+    const CExpr *last = is_sum ? subscript->operands[1] : subscript;
+    if (last->kind != C_CONSTANT) return subscript;
+
+    *constant += (uint32_t)(c_is_operation(subscript, C_SUB) ? -last->bits : last->bits);
+    return is_sum ? subscript->operands[0] : NULL;
+}
+
+/* Most subscripts of one array differ only in a constant at their end. */
+static bool has_plain_distance(const CExpr *a, const CExpr *b, int32_t *distance) {
+    uint32_t total = 0;
+    for (uint32_t d = 0; d < a->count && a->count == b->count; d++) {
+        uint32_t constants[2] = {0};
+        const CExpr *first = without_constant(a->operands[d], &constants[0]);
+        const CExpr *second = without_constant(b->operands[d], &constants[1]);
+        if (first && second ? !c_equal(first, second) : first != second) return false;
+        total = (d ? total * (uint32_t)a->variable->sizes.items[d]->bits : 0) + constants[1] - constants[0];
+    }
+
+    *distance = (int32_t)total;
+    return a->count == b->count;
+}
+
+bool c_distance(const CExpr *a, const CExpr *b, int32_t *distance) {
     if (a->kind != C_ELEMENT || b->kind != C_ELEMENT || a->variable != b->variable) return false;
-    return c_equal(a, b) || !c_difference(arena, c_offset(arena, a), c_offset(arena, b)).count;
+    if (has_plain_distance(a, b, distance)) return true;
+
+    Arena arena = {0};
+    bool is_constant = c_polynomial_is_constant(c_difference(&arena, flattened(&arena, b), flattened(&arena, a)), distance);
+    arena_free(&arena);
+    return is_constant;
+}
+
+bool c_same_element(const CExpr *a, const CExpr *b) {
+    int32_t distance = 0;
+    return c_distance(a, b, &distance) && !distance;
 }

@@ -45,6 +45,10 @@ const CExpr *c_slope(Arena *arena, const CExpr *expr, CVariable *variable);
 
 /* How many elements come before this one in its array. */
 const CExpr *c_offset(Arena *arena, const CExpr *element);
-bool c_same_element(Arena *arena, const CExpr *a, const CExpr *b);
+
+/* Whether they are elements of one array, and `b` always lies `*distance` elements past `a`. Passes ask this of every
+ * pair of accesses, so it keeps no memory. */
+bool c_distance(const CExpr *a, const CExpr *b, int32_t *distance);
+bool c_same_element(const CExpr *a, const CExpr *b);
 
 #endif

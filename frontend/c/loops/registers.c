@@ -13,17 +13,16 @@
 enum { FARTHEST_CARRY = 8 };
 
 typedef struct {
-    Arena *arena;
     const CExpr *element, *with;
 } ElementSwap;
 
 static const CExpr *swap_element(void *context, const CExpr *expr) {
     const ElementSwap *swap = context;
-    return c_same_element(swap->arena, expr, swap->element) ? swap->with : NULL;
+    return c_same_element(expr, swap->element) ? swap->with : NULL;
 }
 
 static CBlock with_element_as(Arena *arena, CBlock block, const CExpr *element, CVariable *variable) {
-    return c_rewrite_block(arena, block, swap_element, &(ElementSwap){arena, element, c_use(arena, variable)});
+    return c_rewrite_block(arena, block, swap_element, &(ElementSwap){ element, c_use(arena, variable)});
 }
 
 static CVariable *register_for(Arena *arena, const CExpr *element, const char *suffix) {
@@ -48,10 +47,10 @@ typedef struct {
     bool is_rewritten; /* it is touched again after a write, or written in part */
 } Span;
 
-static Span span_of(Arena *arena, const CRegion *region, const CExpr *element) {
+static Span span_of( const CRegion *region, const CExpr *element) {
     Span span = {.from = UINT32_MAX};
     FOR_EACH_ACCESS(access, *region) {
-        if (!c_same_element(arena, access->element, element)) continue;
+        if (!c_same_element(access->element, element)) continue;
 
         span.from = MIN(span.from, access->top);
         span.to = access->top + 1;
@@ -68,7 +67,7 @@ static bool is_alone(CProver *prover, CBlock code, const CNest *around, const CE
     CRegion region = c_region(prover->arena, code, around);
     CAccess kept = {.element = element, .nest = around};
     FOR_EACH_ACCESS(other, region) {
-        if (!c_same_element(prover->arena, other->element, element) &&
+        if (!c_same_element(other->element, element) &&
             c_may_meet(prover, &region, &kept, other, NULL, 0))
             return false;
     }
@@ -121,7 +120,7 @@ static bool promote_one(CProver *prover, CBlock *block, const CNest *around, con
         const CExpr *element = write->element;
         if (!write->is_write) continue;
 
-        Span span = span_of(arena, &region, element);
+        Span span = span_of( &region, element);
         CBlock code = c_part(*block, span.from, span.to);
         if (!stays_put(element, code) || c_jumps_out(code, C_BREAK)) continue;
 
@@ -146,11 +145,16 @@ static bool promote_one(CProver *prover, CBlock *block, const CNest *around, con
 /* Carrying */
 
 /* How many rounds before `read` the same element was written by `write`; or 0. */
-static uint32_t carry_distance(Arena *arena, const CStmt *loop, const CExpr *write, const CExpr *read) {
-    const CExpr *stride = c_stride(arena, loop, write);
-    if (write->variable != read->variable || !stride || !c_stride(arena, loop, read)) return 0;
+static uint32_t carry_distance(Arena *arena, const CStmt *loop, const CExpr *write, const CExpr *stride, const CExpr *read) {
+    int32_t distance = 0;
+    int64_t step = 0;
+    if (c_is_int_constant(stride, &step)) {
+        bool is_behind = step && c_distance(read, write, &distance) && distance % step == 0;
+        return is_behind && distance / step > 0 && distance / step <= FARTHEST_CARRY ? (uint32_t)(distance / step) : 0;
+    }
+    if (write->variable != read->variable || !c_stride(arena, loop, read)) return 0;
 
-    for (int32_t rounds = 1; rounds <= FARTHEST_CARRY && !c_equal(stride, c_number(arena, 0)); rounds++)
+    for (int32_t rounds = 1; rounds <= FARTHEST_CARRY ; rounds++)
         if (!c_difference(arena, c_offset(arena, write),
                           c_plus(arena, c_offset(arena, read), c_times(arena, stride, rounds)))
                  .count)
@@ -172,10 +176,12 @@ static const CExpr *written_before(Arena *arena, const CStmt *loop, const CExpr 
 static uint32_t rounds_to_carry(CProver *prover, const CRegion *region, const CAccess *write) {
     Arena *arena = prover->arena;
     const CStmt *loop = region->block.items[0];
+    const CExpr *stride = c_stride(arena, loop, write->element);
     uint32_t farthest = 0;
+    if (!stride) return 0;
 
     FOR_EACH_ACCESS(read, *region) {
-        uint32_t distance = carry_distance(arena, loop, write->element, read->element);
+        uint32_t distance = carry_distance(arena, loop, write->element, stride, read->element);
         if (!distance) continue;
         if (read->is_write) return 0;
 
@@ -184,7 +190,7 @@ static uint32_t rounds_to_carry(CProver *prover, const CRegion *region, const CA
         }
 
         /* A stride that is only known at run time could be zero. */
-        if (c_stride(arena, loop, write->element)->kind != C_CONSTANT &&
+        if (stride->kind != C_CONSTANT &&
             c_may_follow_later(prover, region, write, write))
             return 0;
         if (c_always_touches(arena, loop->body, read->element)) farthest = MAX(farthest, distance);

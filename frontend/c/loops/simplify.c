@@ -73,7 +73,7 @@ static bool is_simple(Arena *arena, const CExpr *value) {
 
 /* The equations that the block leaves true. Only the latest are kept, which bounds the work on long functions. */
 static Equations surviving(const Equations *equations, CBlock block) {
-    enum { MOST_EQUATIONS = 128 };
+    enum { MOST_EQUATIONS = 64 };
     Equations kept = {.arena = equations->arena};
     for (uint32_t i = equations->known.count - MIN(equations->known.count, MOST_EQUATIONS); i < equations->known.count;
          i++) {
@@ -97,8 +97,9 @@ static void shift_equations(Equations *equations, CVariable *variable, int32_t s
 
     for (uint32_t i = 0; i < equations->known.count; i++) {
         Equation equation = equations->known.items[i];
-        if (equation.variable == variable || !c_slope(arena, equation.value, variable)) continue;
-        equation.value =
+        bool moves = c_mentions(equation.value, variable);
+        if (equation.variable == variable || (moves && !c_slope(arena, equation.value, variable))) continue;
+        if (moves) equation.value =
             c_tidy(arena, c_replace(arena, equation.value, atom, c_minus(arena, atom, c_number(arena, step))));
         LIST_PUSH(arena, shifted.known, equation);
     }

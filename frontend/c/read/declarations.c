@@ -135,10 +135,10 @@ static CBinding *constant_binding(CReader *r, CXCursor use, CXCursor declaration
     binding->variable = c_new_variable(r->arena, name, c_type(r, use, type), c_place(r, definition));
 
     /* A table is not code, so it does not count toward the function's size. */
-    uint32_t nodes = r->nodes;
-    r->nodes = 0;
+    bool was_in_table = r->is_in_table;
+    r->is_in_table = true;
     binding->variable->constant = c_read_initializer(r, r->clang->Cursor_getVarDeclInitializer(definition), type);
-    r->nodes = nodes;
+    r->is_in_table = was_in_table;
 
     LIST_PUSH(r->arena, r->constants, binding);
     return binding;

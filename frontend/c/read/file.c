@@ -71,6 +71,7 @@ static void list_headers(CReader *r, CFile *file) {
 
 static const CFunction *try_reading(CReader *r, CXCursor definition) {
     r->callers.count = r->nodes = r->depth = r->jumps = 0;
+    r->is_in_table = false;
     r->scope = (struct CScope){0};
     r->later = (CBlock){0};
     if (setjmp(r->refused)) return NULL;

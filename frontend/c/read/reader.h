@@ -58,6 +58,7 @@ typedef struct {
     Obstacle refusal;
     Cursors callers;
     uint32_t nodes, depth, jumps;
+    bool is_in_table;
 
     /* Of the body that is being read, which may be a callee's. */
     struct CScope {

@@ -105,7 +105,7 @@ static void read_loop(CReader *r, CXCursor cursor, LoopParts parts) {
     Place place = c_place(r, cursor);
     if (parts.start) read_statement(r, *parts.start);
 
-    r->scope.loop_depth++;
+    if (++r->scope.loop_depth > C_DEEPEST_NEST) c_refuse(r, cursor, "loops nest deeper than the limit of %d", C_DEEPEST_NEST);
     LoopTest test = parts.tests_last ? (LoopTest){0} : read_test(r, parts.condition);
     CBlock round = c_without_jumps(arena, c_read_block(r, *parts.body), C_CONTINUE, place);
     if (parts.step) c_add_all(arena, &round, c_read_block(r, *parts.step));
@@ -161,14 +161,55 @@ static CXCursor read_labels(CReader *r, CXCursor stmt, const CExpr *chooser, Swi
     return stmt;
 }
 
-/* An arm with all that it falls into. */
-static CBlock run_from(Arena *arena, SwitchArms arms, uint32_t first, Place place) {
-    CBlock body = {0};
-    for (uint32_t i = first; i < arms.count; i++) {
-        c_add_all(arena, &body, arms.items[i].body);
-        if (body.count && body.items[body.count - 1]->kind == C_BREAK) break;
+static bool ends_in_jump(CBlock block) {
+    const CStmt *last = block.count ? block.items[block.count - 1] : NULL;
+    return last && (last->kind == C_BREAK || last->kind == C_CONTINUE || last->kind == C_RETURN);
+}
+
+/* Arms that fall into one another, as one arm. Each of them runs if it is the one that is entered, or comes after that. */
+static SwitchArm joined_arms(Arena *arena, const SwitchArm *arms, uint32_t count, Place place) {
+    SwitchArm whole = {c_integer(arena, C_BOOL, false), .is_default = false};
+    uint32_t otherwise = count - 1;
+    for (uint32_t i = 0; i < count; i++) {
+        if (arms[i].is_default) otherwise = i;
+        whole.is_default |= arms[i].is_default;
+        if (arms[i].matches) whole.matches = c_binary(arena, C_EITHER, whole.matches, arms[i].matches);
     }
-    return c_without_jumps(arena, body, C_BREAK, place);
+
+    const CExpr *entered = c_number(arena, otherwise);
+    for (uint32_t i = count; i-- > 0;)
+        if (i != otherwise) entered = c_choice(arena, arms[i].matches, c_number(arena, i), entered);
+    if (count > 1) entered = c_add_temporary(arena, &whole.body, place, "entered", entered);
+
+    for (uint32_t i = 0; i + 1 < count; i++)
+        c_add_if(arena, &whole.body, place, c_binary(arena, C_LE, entered, c_number(arena, i)), arms[i].body, (CBlock){0});
+    c_add_all(arena, &whole.body, arms[count - 1].body);
+
+    whole.body = c_without_jumps(arena, whole.body, C_BREAK, place);
+    return whole;
+}
+
+/* A chain of `if`s, which ends in the default. */
+static CBlock chain_of(Arena *arena, SwitchArms arms, Place place) {
+    SwitchArms joined = {0};
+    CBlock chain = {0};
+    for (uint32_t first = 0, last = 0; last < arms.count; last++) {
+        if (last + 1 < arms.count && !ends_in_jump(arms.items[last].body)) continue;
+
+        SwitchArm arm = joined_arms(arena, arms.items + first, last + 1 - first, place);
+        if (arm.is_default)
+            chain = arm.body;
+        else
+            LIST_PUSH(arena, joined, arm);
+        first = last + 1;
+    }
+
+    for (uint32_t i = joined.count; i-- > 0;) {
+        CBlock rest = chain;
+        chain = (CBlock){0};
+        c_add_if(arena, &chain, place, joined.items[i].matches, joined.items[i].body, rest);
+    }
+    return chain;
 }
 
 static void read_switch(CReader *r, CXCursor cursor, Cursors children) {
@@ -181,7 +222,10 @@ static void read_switch(CReader *r, CXCursor cursor, Cursors children) {
     if (children.items[1].kind != CXCursor_CompoundStmt) statements = (Cursors){&children.items[1], 1, 1};
     for (uint32_t i = 0; i < statements.count; i++) {
         CXCursor stmt = statements.items[i];
-        if (is_label(stmt)) LIST_PUSH(r->arena, arms, (SwitchArm){0});
+        if (is_label(stmt)) {
+            c_enter(r, stmt); /* the chain nests each arm in the one before */
+            LIST_PUSH(r->arena, arms, (SwitchArm){0});
+        }
         if (!arms.count || stmt.kind == CXCursor_DeclStmt)
             c_refuse(r, stmt, "this is in a `switch` but not in one case; put it in braces after its label");
 
@@ -189,19 +233,8 @@ static void read_switch(CReader *r, CXCursor cursor, Cursors children) {
         c_add_all(r->arena, &arm->body, c_read_block(r, read_labels(r, stmt, chooser, arm)));
     }
 
-    CBlock chain = {0};
-    for (uint32_t i = 0; i < arms.count; i++)
-        if (arms.items[i].is_default) chain = run_from(r->arena, arms, i, place);
-    for (uint32_t i = arms.count; i-- > 0;) {
-        if (arms.items[i].is_default) continue;
-        CBlock rest = chain;
-        chain = (CBlock){0};
-        c_enter(r, cursor);
-        c_add_if(r->arena, &chain, place, arms.items[i].matches, run_from(r->arena, arms, i, place), rest);
-    }
-    for (uint32_t i = 0; i < arms.count; i++)
-        if (!arms.items[i].is_default) c_leave(r);
-    c_add_all(r->arena, r->block, chain);
+    for (uint32_t i = 0; i < arms.count; i++) c_leave(r);
+    c_add_all(r->arena, r->block, chain_of(r->arena, arms, place));
 }
 
 /* The rest */

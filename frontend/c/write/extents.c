@@ -38,11 +38,18 @@ static void add_note(const Slicer *slicer, CBlock *out) {
     c_add_if(arena, out, note->place, happens, c_block_of(arena, note), (CBlock){0});
 }
 
+/* Whether the slice keeps the statement for its own sake. */
+static bool is_kept(const void *context, const CStmt *stmt) {
+    const Slicer *slicer = context;
+    const CVariable *variable = stmt->kind == C_ASSIGN ? c_root(stmt->target)->variable : NULL;
+    return stmt == slicer->access->stmt || c_listed(slicer->needed, variable);
+}
+
 static void slice_loop(Slicer *slicer, CBlock *out, const CStmt *loop, bool is_conditional) {
     Arena *arena = slicer->arena;
-    CBlock body = slice(slicer, loop->body, is_conditional, false);
+    
     bool tests_access = loop == slicer->access->stmt;
-    if (!body.count && !tests_access) return;
+    if (!c_any_stmt(c_just(&loop), is_kept, slicer)) return;
 
     slicer->is_loose_wrong |= loop->kind == C_WHILE || c_jumps_out(loop->body, C_BREAK);
     CStmt kept = *loop;
@@ -305,7 +312,7 @@ static bool add_loose(Arena *arena, CBlock body, const CAccess *access, CBlock *
 /* Whether an earlier access of the same rounds finds all that this one would. */
 static bool is_covered(Arena *arena, const CRegion *region, const CAccess *access) {
     FOR_EACH_ACCESS(other, *region) {
-        if (other == access || !c_same_element(arena, other->element, access->element) || !access->nest ||
+        if (other == access || !c_same_element(other->element, access->element) || !access->nest ||
             !c_is_invariant(c_offset(arena, access->element), access->nest->loop->body))
             continue;
         bool is_plain = other->nest == access->nest && other->guards.count <= access->guards.count &&

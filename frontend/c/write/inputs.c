@@ -24,7 +24,7 @@ typedef LIST(RegularRead) RegularReads;
 
 static const CRead *read_of(const CCall *call, const CExpr *element) {
     for (uint32_t i = 0; i < call->reads.count; i++)
-        if (c_same_element(call->arena, call->reads.items[i].element, element)) return &call->reads.items[i];
+        if (c_same_element(call->reads.items[i].element, element)) return &call->reads.items[i];
     return NULL;
 }
 
@@ -72,12 +72,9 @@ static void bind_stream(CCall *call, RegularRead *read) {
 }
 
 /* How many elements `other` lies past `read` in every round; -1 if that varies or is negative. */
-static int32_t distance_to(const CCall *call, const RegularRead *read, const RegularRead *other) {
-    Arena *arena = call->arena;
+static int32_t distance_to(const RegularRead *read, const RegularRead *other) {
     int32_t distance = 0;
-    if (other->is_bound || other->element->variable != read->element->variable || other->stride != read->stride ||
-        !c_polynomial_is_constant(c_difference(arena, c_offset(arena, other->element), c_offset(arena, read->element)),
-                                  &distance))
+    if (other->is_bound || other->stride != read->stride || !c_distance(read->element, other->element, &distance))
         return -1;
     return MAX(distance, -1);
 }
@@ -88,7 +85,7 @@ static bool bind_group(CCall *call, RegularReads reads, RegularRead *first) {
     bool reaches_end = false;
     int32_t members = 0;
     for (uint32_t i = 0; i < reads.count; i++) {
-        int32_t distance = distance_to(call, first, &reads.items[i]);
+        int32_t distance = distance_to(first, &reads.items[i]);
         reaches_end |= distance == first->stride - 1;
         members += distance >= 0 && distance < first->stride;
     }
@@ -100,7 +97,7 @@ static bool bind_group(CCall *call, RegularReads reads, RegularRead *first) {
     const CExpr *parts = c_field(arena, take_from(call, first->element->variable, group, records), 0);
 
     for (RegularRead *read = reads.items; read < reads.items + reads.count; read++) {
-        int32_t distance = distance_to(call, first, read);
+        int32_t distance = distance_to(first, read);
         if (distance < 0 || distance >= first->stride) continue;
         bind(call, read->element, c_index(arena, parts, c_number(arena, distance)), false);
         read->is_bound = true;
@@ -126,7 +123,7 @@ static bool bind_near_window(CCall *call, RegularReads reads, RegularRead *first
     Arena *arena = call->arena;
     int32_t reach = 0;
     for (uint32_t i = 0; i < reads.count; i++) {
-        int32_t distance = distance_to(call, first, &reads.items[i]);
+        int32_t distance = distance_to(first, &reads.items[i]);
         if (distance <= NEAR) reach = MAX(reach, distance);
     }
 
@@ -135,7 +132,7 @@ static bool bind_near_window(CCall *call, RegularReads reads, RegularRead *first
 
     const CExpr *window = open_window(call, first->element->variable, slice_from(call, first, reach));
     for (RegularRead *read = reads.items; read < reads.items + reads.count; read++) {
-        int32_t distance = distance_to(call, first, read);
+        int32_t distance = distance_to(first, read);
         if (distance < 0 || distance > reach || (!distance && !call->driver)) continue;
         bind(call, read->element, c_call(arena, window->type, "peek", C_EXPRS(window, c_number(arena, distance))),
              false);
@@ -189,12 +186,9 @@ static const CExpr *end_of(CCall *call, CVariable *array) {
 }
 
 /* Whether `other` is in the same inner loops as `access`, and always reads `*distance` elements past it. */
-static bool moves_along(const CCall *call, const CAccess *access, const CAccess *other, int32_t *distance) {
-    Arena *arena = call->arena;
+static bool moves_along(const CAccess *access, const CAccess *other, int32_t *distance) {
     return !other->is_write && !other->guards.count && !other->element->is_speculative && other->nest == access->nest &&
-           other->element->variable == access->element->variable &&
-           c_polynomial_is_constant(
-               c_difference(arena, c_offset(arena, other->element), c_offset(arena, access->element)), distance);
+           c_distance(access->element, other->element, distance);
 }
 
 /* As in a FIR's `x[i + k]`, or a matrix product's `b[k][j]`. If an inner loop has no round, the window may lie
@@ -210,7 +204,7 @@ static void bind_inner_window(CCall *call, const CAccess *access) {
     int32_t distance = 0;
     int32_t reach[2] = {0};
     FOR_EACH_ACCESS(other, call->region) {
-        if (!moves_along(call, access, other, &distance)) continue;
+        if (!moves_along(access, other, &distance)) continue;
         reach[0] = MIN(reach[0], distance);
         reach[1] = MAX(reach[1], distance);
     }
@@ -227,7 +221,7 @@ static void bind_inner_window(CCall *call, const CAccess *access) {
         call, array, c_slice(arena, array, c_choice(arena, runs, from, zero), c_choice(arena, runs, to, zero)));
     FOR_EACH_ACCESS(other, call->region) {
         const CExpr *ahead = c_minus(arena, c_offset(arena, other->element), ends[0]);
-        if (moves_along(call, access, other, &distance))
+        if (moves_along(access, other, &distance))
             bind(call, other->element, c_call(arena, window->type, "peek", C_EXPRS(window, ahead)), false);
     }
 }
@@ -254,7 +248,7 @@ static RegularReads regular_reads(CCall *call) {
             continue;
 
         bool is_new = (int64_t)stride->bits > 0 && !c_jumps_out(call->loop->body, C_BREAK);
-        for (uint32_t i = 0; i < reads.count; i++) is_new &= !c_same_element(arena, reads.items[i].element, element);
+        for (uint32_t i = 0; i < reads.count; i++) is_new &= !c_same_element(reads.items[i].element, element);
         if (is_new) LIST_PUSH(arena, reads, (RegularRead){element, (int32_t)stride->bits, false});
 
         if (!stride->bits) {
@@ -269,10 +263,10 @@ static RegularReads regular_reads(CCall *call) {
 }
 
 /* The first read that is not bound, or one that lies below it. */
-static RegularRead *lowest_left(const CCall *call, RegularReads reads) {
+static RegularRead *lowest_left(RegularReads reads) {
     RegularRead *lowest = NULL;
     for (RegularRead *read = reads.items; read && read < reads.items + reads.count; read++)
-        if (!read->is_bound && (!lowest || distance_to(call, read, lowest) > 0)) lowest = read;
+        if (!read->is_bound && (!lowest || distance_to(read, lowest) > 0)) lowest = read;
     return lowest;
 }
 
@@ -283,14 +277,14 @@ void c_choose_inputs(CCall *call) {
     for (uint32_t i = 0; i < reads.count; i++) {
         bool is_alone = true;
         for (uint32_t k = 0; k < reads.count; k++) {
-            int32_t distance = MAX(distance_to(call, &reads.items[i], &reads.items[k]),
-                                   distance_to(call, &reads.items[k], &reads.items[i]));
+            int32_t distance = MAX(distance_to(&reads.items[i], &reads.items[k]),
+                                   distance_to(&reads.items[k], &reads.items[i]));
             is_alone &= k == i || reads.items[k].is_bound || distance < 0 || distance > NEAR;
         }
         if (is_alone) bind_stream(call, &reads.items[i]);
     }
 
-    for (RegularRead *read = lowest_left(call, reads); read; read = lowest_left(call, reads))
+    for (RegularRead *read = lowest_left(reads); read; read = lowest_left(reads))
         if (!bind_group(call, reads, read) && !bind_near_window(call, reads, read)) bind_stream(call, read);
 
     FOR_EACH_ACCESS(access, call->region) {

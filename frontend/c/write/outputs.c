@@ -38,12 +38,12 @@ static bool writes_in_place(const CCall *call, const CStore *store) {
         return false;
 
     FOR_EACH_ACCESS(read, call->region) {
-        if (read->is_write || !c_same_element(call->arena, read->element, target)) continue;
+        if (read->is_write || !c_same_element(read->element, target)) continue;
 
         bool is_taken = false;
         for (uint32_t i = 0; i < call->reads.count; i++)
             is_taken |=
-                call->reads.items[i].is_taken && c_same_element(call->arena, call->reads.items[i].element, target);
+                call->reads.items[i].is_taken && c_same_element(call->reads.items[i].element, target);
         if (!is_taken ||
             (target->type->words > 1 && target->type->kind != TYPE_WORD && call->loop->kernel->stores.count > 1))
             return false;
@@ -110,14 +110,13 @@ static CVariable *add_strided(CCall *call, const CStore *store, const Type *type
 static bool add_group(CCall *call, Outputs *outputs, const CStore *first) {
     Arena *arena = call->arena;
     const CKernelPlan *plan = call->loop->kernel;
-    const CExpr *start = c_offset(arena, first->stmt->target);
+    
     if (first->stride == 1 || first->stride > LARGEST_GROUP) return false;
 
     const CStore *members[LARGEST_GROUP] = {0};
     for (const CStore *store = plan->stores.items; store < plan->stores.items + plan->stores.count; store++) {
         int32_t distance = 0;
-        if (store->stmt->target->variable == first->stmt->target->variable && store->stride == first->stride &&
-            c_polynomial_is_constant(c_difference(arena, c_offset(arena, store->stmt->target), start), &distance) &&
+        if (store->stride == first->stride && c_distance(first->stmt->target, store->stmt->target, &distance) &&
             distance >= 0 && distance < first->stride)
             members[distance] = store;
     }
