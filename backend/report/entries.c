@@ -81,6 +81,11 @@ void report_add_entry(Arena *arena, Report *report, const Function *function, co
     if (graph) diagram_add_remarks(arena, entry.diagram, &made);
     remarks_add_all(arena, &made, others);
 
+    /* No target passes on a program's own remarks, but these are about the C that it came from. */
+    for (uint32_t i = 0; i < function->remarks.count && function->is_program; i++)
+        if (function->remarks.items[i].kind == REMARK_C_LOOP_ON_HOST)
+            LIST_PUSH(arena, made, function->remarks.items[i]);
+
     for (Remark *remark = made.items; remark < made.items + made.count; remark++) {
         remark->entry = function->signature.name;
         if (!remark->place.line) remark->place = function->signature.place;

@@ -299,9 +299,20 @@ static bool reserve_built_in(const void *context, const CExpr *expr) {
 
 /* Functions */
 
-static const char *parameter_text(CPrinter *p, CParameter param, bool is_public) {
-    CVariable *variable = param.variable;
-    variable->printed = free_name(p, param.name ? param.name : variable->name, is_public);
+/* The C's own names come first, so that they are the ones to be kept. */
+static void name_parameters(CPrinter *p, const CFunction *function) {
+    for (uint32_t is_made_up = 0; is_made_up < 2; is_made_up++) {
+        for (uint32_t i = 0; i < function->params.count; i++) {
+            CParameter param = function->params.items[i];
+            if ((param.name != NULL) == is_made_up)
+                param.variable->printed =
+                    free_name(p, param.name ? param.name : param.variable->name, function->role == C_PROGRAM);
+        }
+    }
+}
+
+static const char *parameter_text(CPrinter *p, CParameter param) {
+    const CVariable *variable = param.variable;
     const char *type = c_declarator(p, variable->type, "");
 
     if (param.kind == PARAM_VALUE) return c_declarator(p, variable->type, variable->printed);
@@ -350,8 +361,9 @@ static void print_function(CPrinter *p, const CFunction *function) {
 
     uint32_t visible = p->visible.count;
     TextList params = {0};
+    name_parameters(p, function);
     for (uint32_t i = 0; i < function->params.count; i++)
-        LIST_PUSH(arena, params, parameter_text(p, function->params.items[i], function->role == C_PROGRAM));
+        LIST_PUSH(arena, params, parameter_text(p, function->params.items[i]));
 
     const char *kind = function->role == C_HELPER   ? c_declarator(p, function->result->type, "")
                        : function->role == C_KERNEL ? "kernel"

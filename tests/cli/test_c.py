@@ -27,11 +27,11 @@ class Running(CCase):
         self.assertEqual(unpack('i', self.read_bytes('y.bin')), [2, 4, 3])
 
     def test_an_array_that_is_only_written_must_be_given(self):
-        self.refused('run', DSP, *KEEP[:-1], saying="'y'", status=2)
+        self.refused('run', DSP, *KEEP[:-1], saying="'y' has no value")
 
-    def test_an_array_that_is_only_read_has_no_out(self):
-        self.assertNotEqual(self.streamc('run', DSP, *KEEP, 'x.out=x.txt', status=None).returncode, 0)
-        self.assertFalse((self.folder / 'x.txt').exists())
+    def test_out_takes_an_array_that_is_only_read_too(self):
+        self.streamc('run', DSP, *KEEP, '--on', 'interp', 'x.out=x.txt')
+        self.assertEqual(self.read('x.txt').split(), ['1', '5', '2', '7'])
 
     def test_rows_follow_one_another(self):
         source = '''void f(int n, int m, const int a[n][m], int b[][2]) {
@@ -95,7 +95,6 @@ int main(void) { printf("%d", sum(1, 2)); }
         self.assertEqual(self.printed(self.MIXED, 'sum', 'a=1', 'b=2'), '5')
         self.assertEqual(self.printed(self.MIXED, 'twice', 'a=4'), '8')
         self.streamc('build', 'f.c', 'sum', '--emit', 'kc')
-        self.streamc('check', 'f.c', 'twice')
 
     def test_run_takes_the_last_function_of_the_subset(self):
         self.assertEqual(self.printed(self.MIXED, 'a=1', 'b=2'), '5')

@@ -127,9 +127,9 @@ class Reports(Case):
 }}''')
         for engine in 'sim', 'native':
             report = ' '.join(self.output('report', 'f.c', '--on', engine).split())
-            self.assertRegex(report, r'f\.c:2: [^:]*loop becomes a kernel, with its rounds spread over the lanes')
-            self.assertRegex(report, r'f\.c:4: [^:]*loop becomes a kernel with `lanes\(1\)`.{0,40}`h\[i - 1\]` is carried')
-            self.assertRegex(report, r'f\.c:6: [^:]*loop stays on the host.{0,40}`y\[index\[i\]\]` may read what `y\[i\]` has written')
+            self.assertRegex(report, r'f\.c:2: ((?!f\.c).)*loop becomes a kernel, with its rounds spread over the lanes')
+            self.assertRegex(report, r'f\.c:4: ((?!f\.c).)*loop becomes a kernel with `lanes\(1\)`.{0,40}`h\[i - 1\]` is carried')
+            self.assertRegex(report, r'f\.c:6: loop stays on the host.{0,40}`y\[index\[i\]\]` may read what `y\[i\]` has written')
 
     def test_the_source_has_the_names_of_the_c(self):
         self.write('f.c', '''typedef struct { float red, green; } Colour;

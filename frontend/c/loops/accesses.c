@@ -82,8 +82,7 @@ static bool always_evaluates(const CExpr *expr, const CExpr *element) {
 bool c_always_touches(Arena *arena, CBlock block, const CExpr *element) {
     for (uint32_t i = 0; i < block.count; i++) {
         const CStmt *stmt = block.items[i];
-        if (always_evaluates(stmt->value, element) || always_evaluates(stmt->target, element))
-            return true;
+        if (always_evaluates(stmt->value, element) || always_evaluates(stmt->target, element)) return true;
 
         const CExpr *runs = stmt->kind == C_FOR ? c_has_rounds(arena, stmt) : NULL;
         bool enters = runs ? runs->kind == C_CONSTANT && runs->bits : c_always_touches(arena, stmt->otherwise, element);

@@ -140,7 +140,8 @@ static void require_running(System *system, Side side) {
     for (const CNest *nest = access->nest; nest && (side == FIRST || nest != system->region->around);
          nest = nest->outer)
         if (nest->loop->kind == C_FOR) require_in_bounds(system, side, nest->loop);
-    for (uint32_t i = access->guards.count - MIN(access->guards.count, MOST_GUARDS); i < access->guards.count; i++) require_guard(system, side, access->guards.items[i]);
+    for (uint32_t i = access->guards.count - MIN(access->guards.count, MOST_GUARDS); i < access->guards.count; i++)
+        require_guard(system, side, access->guards.items[i]);
 }
 
 static void require_direction(System *system, const CStmt *loop, CDirection direction) {
@@ -289,10 +290,12 @@ static bool is_vouched_for(Arena *arena, const CStmt *loop, const CAccess *a, co
 }
 
 /* Two accesses of one loop's own body, at a constant distance, need no solver: the distance must be so many strides. */
-static bool is_plainly_apart(Arena *arena, const CRegion *region, const CAccess *a, const CAccess *b, const CDirection *directions, uint32_t count) {
+static bool is_plainly_apart(Arena *arena, const CRegion *region, const CAccess *a, const CAccess *b,
+                             const CDirection *directions, uint32_t count) {
     int32_t distance = 0;
     int64_t stride = 0;
-    if (a->nest != b->nest || c_depth(a->nest) != c_depth(region->around) + 1 || !c_distance(b->element, a->element, &distance))
+    if (a->nest != b->nest || c_depth(a->nest) != c_depth(region->around) + 1 ||
+        !c_distance(b->element, a->element, &distance))
         return false;
 
     const CExpr *step = c_stride(arena, a->nest->loop, a->element);
@@ -318,7 +321,8 @@ bool c_may_meet(CProver *prover, const CRegion *region, const CAccess *a, const 
     System system = {prover, region, {a, b}, .shared = {0}};
     bool is_outermost = true;
     bool is_excluded = is_plainly_apart(&arena, region, a, b, directions, count);
-    for (uint32_t k = 0; k < count && !is_excluded; k++) { const CStmt *loop = loop_at(a->nest, c_depth(region->around) + k + 1)->loop;
+    for (uint32_t k = 0; k < count && !is_excluded; k++) {
+        const CStmt *loop = loop_at(a->nest, c_depth(region->around) + k + 1)->loop;
         if (directions[k] == C_SAME_ROUND && loop->kind == C_FOR) LIST_PUSH(&arena, system.shared, loop->variable);
         is_excluded |= is_outermost && directions[k] == C_LATER_ROUND && is_vouched_for(&arena, loop, a, b);
         is_outermost &= directions[k] == C_SAME_ROUND;

@@ -124,9 +124,12 @@ static bool can_write_in_place(const Candidate *candidate, const CAccess *write)
 /* What all the writes of an array have in common: they are added, or strided, or else scattered unless they append. */
 static CStoreKind kind_of_writes(const Candidate *candidate, const CVariable *array) {
     for (uint32_t i = 0; i < candidate->plan->stores.count; i++)
-        if (c_root(candidate->plan->stores.items[i].stmt->target)->variable == array) return candidate->plan->stores.items[i].kind;
+        if (c_root(candidate->plan->stores.items[i].stmt->target)->variable == array)
+            return candidate->plan->stores.items[i].kind;
 
-    return is_histogram(candidate, array) ? C_SCATTER_ADDED : has_separate_streams(candidate, array) ? C_STRIDED : C_SCATTERED;
+    return is_histogram(candidate, array)           ? C_SCATTER_ADDED
+           : has_separate_streams(candidate, array) ? C_STRIDED
+                                                    : C_SCATTERED;
 }
 
 static void classify_stores(const Candidate *candidate) {
@@ -134,8 +137,9 @@ static void classify_stores(const Candidate *candidate) {
     FOR_EACH_ACCESS(write, candidate->region) {
         if (!write->is_write) continue;
 
-        CStore store = {write->stmt, kind_of_writes(candidate, write->element->variable), .stride = constant_stride(candidate, write)};
-if (store.kind == C_SCATTER_ADDED) {
+        CStore store = {write->stmt, kind_of_writes(candidate, write->element->variable),
+                        .stride = constant_stride(candidate, write)};
+        if (store.kind == C_SCATTER_ADDED) {
             store.addend = addend_of(arena, write->stmt);
         } else if (store.kind == C_STRIDED) {
             store.is_in_place = can_write_in_place(candidate, write);
@@ -247,7 +251,9 @@ Obstacle c_too_large(Arena *arena, const CStmt *loop) {
     FOR_EACH_ACCESS(access, region) writes += access->is_write;
     if (region.accesses.count <= MOST_ACCESSES && writes <= MOST_WRITES) return (Obstacle){0};
 
-    return (Obstacle){arena_format(arena, "it passes the limit of %d accesses to arrays, and %d writes; split it", MOST_ACCESSES, MOST_WRITES), loop->place};
+    return (Obstacle){arena_format(arena, "it passes the limit of %d accesses to arrays, and %d writes; split it",
+                                   MOST_ACCESSES, MOST_WRITES),
+                      loop->place};
 }
 
 const CStmt *c_plan_kernel(CProver *prover, const CStmt *loop, const CNest *around, CBlock before) {

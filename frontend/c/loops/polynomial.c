@@ -221,7 +221,8 @@ bool c_distance(const CExpr *a, const CExpr *b, int32_t *distance) {
     if (has_plain_distance(a, b, distance)) return true;
 
     Arena arena = {0};
-    bool is_constant = c_polynomial_is_constant(c_difference(&arena, flattened(&arena, b), flattened(&arena, a)), distance);
+    bool is_constant =
+        c_polynomial_is_constant(c_difference(&arena, flattened(&arena, b), flattened(&arena, a)), distance);
     arena_free(&arena);
     return is_constant;
 }

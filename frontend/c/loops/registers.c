@@ -22,7 +22,7 @@ static const CExpr *swap_element(void *context, const CExpr *expr) {
 }
 
 static CBlock with_element_as(Arena *arena, CBlock block, const CExpr *element, CVariable *variable) {
-    return c_rewrite_block(arena, block, swap_element, &(ElementSwap){ element, c_use(arena, variable)});
+    return c_rewrite_block(arena, block, swap_element, &(ElementSwap){element, c_use(arena, variable)});
 }
 
 static CVariable *register_for(Arena *arena, const CExpr *element, const char *suffix) {
@@ -47,7 +47,7 @@ typedef struct {
     bool is_rewritten; /* it is touched again after a write, or written in part */
 } Span;
 
-static Span span_of( const CRegion *region, const CExpr *element) {
+static Span span_of(const CRegion *region, const CExpr *element) {
     Span span = {.from = UINT32_MAX};
     FOR_EACH_ACCESS(access, *region) {
         if (!c_same_element(access->element, element)) continue;
@@ -67,8 +67,7 @@ static bool is_alone(CProver *prover, CBlock code, const CNest *around, const CE
     CRegion region = c_region(prover->arena, code, around);
     CAccess kept = {.element = element, .nest = around};
     FOR_EACH_ACCESS(other, region) {
-        if (!c_same_element(other->element, element) &&
-            c_may_meet(prover, &region, &kept, other, NULL, 0))
+        if (!c_same_element(other->element, element) && c_may_meet(prover, &region, &kept, other, NULL, 0))
             return false;
     }
     return true;
@@ -120,7 +119,7 @@ static bool promote_one(CProver *prover, CBlock *block, const CNest *around, con
         const CExpr *element = write->element;
         if (!write->is_write) continue;
 
-        Span span = span_of( &region, element);
+        Span span = span_of(&region, element);
         CBlock code = c_part(*block, span.from, span.to);
         if (!stays_put(element, code) || c_jumps_out(code, C_BREAK)) continue;
 
@@ -145,7 +144,8 @@ static bool promote_one(CProver *prover, CBlock *block, const CNest *around, con
 /* Carrying */
 
 /* How many rounds before `read` the same element was written by `write`; or 0. */
-static uint32_t carry_distance(Arena *arena, const CStmt *loop, const CExpr *write, const CExpr *stride, const CExpr *read) {
+static uint32_t carry_distance(Arena *arena, const CStmt *loop, const CExpr *write, const CExpr *stride,
+                               const CExpr *read) {
     int32_t distance = 0;
     int64_t step = 0;
     if (c_is_int_constant(stride, &step)) {
@@ -154,7 +154,7 @@ static uint32_t carry_distance(Arena *arena, const CStmt *loop, const CExpr *wri
     }
     if (write->variable != read->variable || !c_stride(arena, loop, read)) return 0;
 
-    for (int32_t rounds = 1; rounds <= FARTHEST_CARRY ; rounds++)
+    for (int32_t rounds = 1; rounds <= FARTHEST_CARRY; rounds++)
         if (!c_difference(arena, c_offset(arena, write),
                           c_plus(arena, c_offset(arena, read), c_times(arena, stride, rounds)))
                  .count)
@@ -190,9 +190,7 @@ static uint32_t rounds_to_carry(CProver *prover, const CRegion *region, const CA
         }
 
         /* A stride that is only known at run time could be zero. */
-        if (stride->kind != C_CONSTANT &&
-            c_may_follow_later(prover, region, write, write))
-            return 0;
+        if (stride->kind != C_CONSTANT && c_may_follow_later(prover, region, write, write)) return 0;
         if (c_always_touches(arena, loop->body, read->element)) farthest = MAX(farthest, distance);
     }
     return farthest;

@@ -99,8 +99,9 @@ static void shift_equations(Equations *equations, CVariable *variable, int32_t s
         Equation equation = equations->known.items[i];
         bool moves = c_mentions(equation.value, variable);
         if (equation.variable == variable || (moves && !c_slope(arena, equation.value, variable))) continue;
-        if (moves) equation.value =
-            c_tidy(arena, c_replace(arena, equation.value, atom, c_minus(arena, atom, c_number(arena, step))));
+        if (moves)
+            equation.value =
+                c_tidy(arena, c_replace(arena, equation.value, atom, c_minus(arena, atom, c_number(arena, step))));
         LIST_PUSH(arena, shifted.known, equation);
     }
     *equations = shifted;

@@ -61,7 +61,9 @@ static const struct {
     {"hypot", "(T x, T y) {\n"
               "    T large = max(abs(x), abs(y)), small = min(abs(x), abs(y));\n"
               "    T ratio = large == small ? T(1) : small / large;\n"
-              "    return isnan(x) ? x : large * sqrt(1 + ratio * ratio);\n"
+              "    T infinity = T(bitcast<float>(0x7f800000));\n"
+              "    if (abs(x) == infinity || abs(y) == infinity) return infinity;\n"
+              "    return isnan(x + y) ? x + y : large * sqrt(1 + ratio * ratio);\n"
               "}"},
     {"asin", "(T x) { return atan2(x, sqrt((1 - x) * (1 + x))); }"},
     {"acos", "(T x) { return atan2(sqrt((1 - x) * (1 + x)), x); }"},

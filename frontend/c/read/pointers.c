@@ -270,6 +270,9 @@ static bool has_same_pointee(CReader *r, CXCursor at, CXType a, CXType b) {
 /* A cast may change qualifiers, or take an array of rows as one of their elements. */
 static CPointer read_cast(CReader *r, CXCursor expr) {
     CXCursor operand = c_last_child(r, expr);
+    if (r->clang->getCursorReferenced(c_bare(r, operand)).kind == CXCursor_FunctionDecl &&
+        c_bare(r, operand).kind == CXCursor_DeclRefExpr)
+        c_refuse(r, expr, "a pointer to a function is outside the subset; call the function by its name");
     if (!c_points(c_type_at(r, operand)) || c_bare(r, operand).kind == CXCursor_IntegerLiteral)
         c_refuse(r, expr, "a null pointer, or one made from a number, is outside the subset; use an index or a flag");
 

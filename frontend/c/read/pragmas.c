@@ -67,6 +67,12 @@ static bool synchronizes(Arena *arena, const char *text, const char *end) {
     return false;
 }
 
+static bool ends_comment(const char *text, const char *end) {
+    for (; text + 1 < end && !(text[0] == '/' && (text[1] == '*' || text[1] == '/')); text++)
+        if (text[0] == '*' && text[1] == '/') return true;
+    return false;
+}
+
 CPragma c_read_pragma(CReader *r, CXCursor loop) {
     CXSourceRange extent = r->clang->getCursorExtent(loop);
     CXFile file = NULL;
@@ -85,7 +91,8 @@ CPragma c_read_pragma(CReader *r, CXCursor loop) {
     while (line > source->text) {
         const char *before = line_before(source->text, line);
         TextList words = words_of(r->arena, before, line);
-        if (words.count && !(is_word(words, 0, "#") && is_word(words, 1, "pragma"))) break;
+        if (ends_comment(before, line) || (words.count && !(is_word(words, 0, "#") && is_word(words, 1, "pragma"))))
+            break;
         apply(r->arena, words, &pragma);
         line = before;
     }

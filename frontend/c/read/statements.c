@@ -105,7 +105,8 @@ static void read_loop(CReader *r, CXCursor cursor, LoopParts parts) {
     Place place = c_place(r, cursor);
     if (parts.start) read_statement(r, *parts.start);
 
-    if (++r->scope.loop_depth > C_DEEPEST_NEST) c_refuse(r, cursor, "loops nest deeper than the limit of %d", C_DEEPEST_NEST);
+    if (++r->scope.loop_depth > C_DEEPEST_NEST)
+        c_refuse(r, cursor, "loops nest deeper than the limit of %d", C_DEEPEST_NEST);
     LoopTest test = parts.tests_last ? (LoopTest){0} : read_test(r, parts.condition);
     CBlock round = c_without_jumps(arena, c_read_block(r, *parts.body), C_CONTINUE, place);
     if (parts.step) c_add_all(arena, &round, c_read_block(r, *parts.step));
@@ -166,7 +167,8 @@ static bool ends_in_jump(CBlock block) {
     return last && (last->kind == C_BREAK || last->kind == C_CONTINUE || last->kind == C_RETURN);
 }
 
-/* Arms that fall into one another, as one arm. Each of them runs if it is the one that is entered, or comes after that. */
+/* Arms that fall into one another, as one arm. Each of them runs if it is the one that is entered, or comes after that.
+ */
 static SwitchArm joined_arms(Arena *arena, const SwitchArm *arms, uint32_t count, Place place) {
     SwitchArm whole = {c_integer(arena, C_BOOL, false), .is_default = false};
     uint32_t otherwise = count - 1;
@@ -182,7 +184,8 @@ static SwitchArm joined_arms(Arena *arena, const SwitchArm *arms, uint32_t count
     if (count > 1) entered = c_add_temporary(arena, &whole.body, place, "entered", entered);
 
     for (uint32_t i = 0; i + 1 < count; i++)
-        c_add_if(arena, &whole.body, place, c_binary(arena, C_LE, entered, c_number(arena, i)), arms[i].body, (CBlock){0});
+        c_add_if(arena, &whole.body, place, c_binary(arena, C_LE, entered, c_number(arena, i)), arms[i].body,
+                 (CBlock){0});
     c_add_all(arena, &whole.body, arms[count - 1].body);
 
     whole.body = c_without_jumps(arena, whole.body, C_BREAK, place);

@@ -70,7 +70,8 @@ static bool is_loop_or_assert(const void *unused, const CStmt *stmt) {
 }
 
 static bool takes_only_streams(Arena *arena, const CStmt *loop) {
-    if (loop->kind != C_FOR || c_jumps_out(loop->body, C_BREAK) || c_any_stmt(loop->body, is_loop_or_assert, NULL)) return false;
+    if (loop->kind != C_FOR || c_jumps_out(loop->body, C_BREAK) || c_any_stmt(loop->body, is_loop_or_assert, NULL))
+        return false;
 
     CRegion region = c_region(arena, c_block_of(arena, loop), NULL);
     FOR_EACH_ACCESS(access, region) {

@@ -47,7 +47,7 @@ static bool is_kept(const void *context, const CStmt *stmt) {
 
 static void slice_loop(Slicer *slicer, CBlock *out, const CStmt *loop, bool is_conditional) {
     Arena *arena = slicer->arena;
-    
+
     bool tests_access = loop == slicer->access->stmt;
     if (!c_any_stmt(c_just(&loop), is_kept, slicer)) return;
 

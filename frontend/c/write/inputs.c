@@ -127,8 +127,10 @@ static bool bind_near_window(CCall *call, RegularReads reads, RegularRead *first
         if (distance <= NEAR) reach = MAX(reach, distance);
     }
 
-    /* A CPU loads each of them anyway, and has quicker calls for a kernel with no window. */
-    if (first->stride != 1 || !reach || call->writer->form == C_FOR_POINTERS) return false;
+    /* A CPU loads each of them anyway, and has quicker calls for a kernel with no window and few streams. */
+    enum { MOST_STREAMS = 32 };
+    if (first->stride != 1 || !reach || (call->writer->form == C_FOR_POINTERS && reads.count <= MOST_STREAMS))
+        return false;
 
     const CExpr *window = open_window(call, first->element->variable, slice_from(call, first, reach));
     for (RegularRead *read = reads.items; read < reads.items + reads.count; read++) {
@@ -277,8 +279,8 @@ void c_choose_inputs(CCall *call) {
     for (uint32_t i = 0; i < reads.count; i++) {
         bool is_alone = true;
         for (uint32_t k = 0; k < reads.count; k++) {
-            int32_t distance = MAX(distance_to(&reads.items[i], &reads.items[k]),
-                                   distance_to(&reads.items[k], &reads.items[i]));
+            int32_t distance =
+                MAX(distance_to(&reads.items[i], &reads.items[k]), distance_to(&reads.items[k], &reads.items[i]));
             is_alone &= k == i || reads.items[k].is_bound || distance < 0 || distance > NEAR;
         }
         if (is_alone) bind_stream(call, &reads.items[i]);

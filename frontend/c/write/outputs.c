@@ -42,8 +42,7 @@ static bool writes_in_place(const CCall *call, const CStore *store) {
 
         bool is_taken = false;
         for (uint32_t i = 0; i < call->reads.count; i++)
-            is_taken |=
-                call->reads.items[i].is_taken && c_same_element(call->reads.items[i].element, target);
+            is_taken |= call->reads.items[i].is_taken && c_same_element(call->reads.items[i].element, target);
         if (!is_taken ||
             (target->type->words > 1 && target->type->kind != TYPE_WORD && call->loop->kernel->stores.count > 1))
             return false;
@@ -110,7 +109,7 @@ static CVariable *add_strided(CCall *call, const CStore *store, const Type *type
 static bool add_group(CCall *call, Outputs *outputs, const CStore *first) {
     Arena *arena = call->arena;
     const CKernelPlan *plan = call->loop->kernel;
-    
+
     if (first->stride == 1 || first->stride > LARGEST_GROUP) return false;
 
     const CStore *members[LARGEST_GROUP] = {0};
@@ -311,6 +310,10 @@ static void add_butterfly(CCall *call, COperator op, const CExpr *value) {
     c_add(arena, &call->closing,
           (CStmt){C_WHILE, call->place,
                   .value = c_binary(arena, C_LT, distance, c_call(arena, C_INT, "LANES", NULL, 0)), .body = body});
+
+    /* Every lane has the total now, but the language cannot tell. */
+    c_add_assign(arena, &call->closing, call->place, value,
+                 c_call(arena, value->type, "comm", C_EXPRS(value, c_number(arena, 0))));
 }
 
 /* The lanes start from the operator's identity, and the host adds what there was before. */
