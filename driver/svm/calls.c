@@ -70,7 +70,7 @@ static svm_Error find_port(Model *model, const ModelKernel *kernel, const Param 
     bool takes_block = is_table(kernel->interface, param);
     if (takes_block && !state) return SVM_OK;
 
-    if (!(takes_block ? model_has_block(model, state) : model_has_stream(model, state)))
+    if (!(takes_block ? svm_has_block(model->machine, state) : svm_has_stream(model->machine, state)))
         return model_fail(model, SVM_INVALID, "%s needs a %s of this machine for %s", kernel_phrase(kernel).text,
                           takes_block ? "block" : "stream", param->name);
     port->stream = takes_block ? NULL : state;

@@ -1,30 +1,15 @@
 /* The simulated machine as the SVM's device: its memories, streams and blocks, and the way in to its kernels. */
-#include <search.h>
 #include <stdlib.h>
 
 #include "driver/svm/model.h"
 
-static svm_Error refuse(svm_Machine *machine, const char *why) {
-    return model_fail(model_of(machine), SVM_UNSUPPORTED, "%s", why);
+static void note_error(svm_Machine *machine, svm_Error error, const char *why) {
+    model_fail(model_of(machine), error, "%s", why);
 }
 
 static const char *explain(svm_Machine *machine, svm_Error error) {
     return error && model_of(machine)->explained == error ? model_of(machine)->explanation : NULL;
 }
-
-static int compare_pointers(const void *a, const void *b) {
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
-
-bool model_has_stream(const Model *model, const SvmStream *stream) {
-    return tfind(stream, &model->streams, compare_pointers);
-}
-
-bool model_has_block(const Model *model, const SvmBlock *block) {
-    return tfind(block, &model->blocks, compare_pointers);
-}
-
-static void leave_alone(void *state) { (void)state; }
 
 /* What is still in the scoreboard is dropped, since the caller's memories may be gone. */
 static void destroy(svm_Machine *machine) {
@@ -32,8 +17,6 @@ static void destroy(svm_Machine *machine) {
     for (uint32_t i = 0; i < model->sent.count; i++) memory_free(model->sent.items[i]->call);
 
     sim_close(model->session);
-    tdestroy(model->streams, leave_alone);
-    tdestroy(model->blocks, leave_alone);
     diag_free(&model->diag);
     arena_free(&model->arena);
 }
@@ -52,7 +35,8 @@ static svm_Error share_ram(Model *model, void *subject) {
     return model_check(model);
 }
 
-static svm_Error check_place(Model *model, const SvmBlock *block) {
+static svm_Error check_block(const SvmBlock *block) {
+    Model *model = model_of(block->machine);
     if (block->element_size % sizeof(Word) || block->address % sizeof(Word))
         return model_fail(
             model, SVM_UNSUPPORTED,
@@ -71,12 +55,6 @@ static svm_Error check_place(Model *model, const SvmBlock *block) {
     return SVM_OK;
 }
 
-static svm_Error init_block(SvmBlock *block) {
-    Model *model = model_of(block->machine);
-    svm_Error error = check_place(model, block);
-    return error || tsearch(block, &model->blocks, compare_pointers) ? error : SVM_MEMORY;
-}
-
 typedef struct {
     SvmStream *stream;
     bool is_ended;
@@ -84,20 +62,21 @@ typedef struct {
 
 static svm_Error open_stream(Model *model, void *subject) {
     const NewStream *made = subject;
-    svm_Error error = check_place(model, &made->stream->ring);
+    svm_Error error = check_block(&made->stream->ring);
     if (error) return error;
 
     ModelStream *state = made->stream->on_device = ARENA_NEW(&model->arena, ModelStream);
     state->initial_length = svm_held(made->stream);
     if (made->is_ended) LIST_PUSH(&model->arena, state->ends, state->initial_length);
-    return tsearch(made->stream, &model->streams, compare_pointers) ? SVM_OK : SVM_MEMORY;
+    return SVM_OK;
 }
 
 /* The host shares the DRAM, as it does when a compiled program starts and ends, so this takes no simulated time. */
 static svm_Error check_block_access(const SvmBlock *block, size_t index, bool writes) {
     Model *model = model_of(block->machine);
     if (is_in_srf(block))
-        return refuse(block->machine, "control code cannot read or write the SRF: move the data to or from the DRAM");
+        return model_fail(model, SVM_UNSUPPORTED,
+                          "control code cannot read or write the SRF: move the data to or from the DRAM");
 
     uint64_t low = address_of(block) + index * width_of(block);
     return hazards_check_access(model, memory_of(block),
@@ -128,11 +107,11 @@ static svm_Error await(SvmKernel *kernel) { return on_kernel(kernel_wait, kernel
 static svm_Error get_status(SvmKernel *kernel) { return on_kernel(kernel_poll, kernel); }
 
 const SvmDevice model_device = {
-    .refuse = refuse,
+    .note_error = note_error,
     .explain = explain,
     .destroy = destroy,
     .add_ram = add_ram,
-    .init_block = init_block,
+    .check_block = check_block,
     .init_stream = init_stream,
     .check_block_access = check_block_access,
     .check_stream_length = check_stream_length,

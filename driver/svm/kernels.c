@@ -1,4 +1,6 @@
 /* The life of a kernel: it is run, sent when its dependences have been, and at last observed to have finished. */
+#include <stdlib.h>
+
 #include "driver/svm/model.h"
 
 static ModelKernel *state_of(const SvmKernel *kernel) { return kernel->on_device; }
@@ -46,19 +48,30 @@ static svm_Error result_of(Model *model, const ModelKernel *kernel) {
     return result ? model_fail(model, result, "%s", kernel->failure) : SVM_OK;
 }
 
-/* Control code now knows that the kernel has finished, and so that all that it waited for has. */
+static int compare_orders(const void *a, const void *b) {
+    uint64_t first = (*(ModelKernel *const *)a)->order, second = (*(ModelKernel *const *)b)->order;
+    return (first > second) - (first < second);
+}
+
+/* Control code now knows that the kernel has finished, and so that all that it waited for has. They finish in the order
+ * in which they were sent, so data that several share is left with the last one's results, as on threads. */
 static void observe(Model *model, ModelKernel *kernel) {
     model->search.count = 0;
     LIST_PUSH(&model->arena, model->search, kernel);
+    model->searches++;
 
-    while (model->search.count) {
-        ModelKernel *next = model->search.items[--model->search.count];
-        if (is_finished(next)) continue;
-
-        finish(next, SVM_OK);
-        for (const SvmDependence *each = next->kernel->dependences; each; each = each->next)
-            LIST_PUSH(&model->arena, model->search, state_of(each->on));
+    for (uint32_t i = 0; i < model->search.count; i++) {
+        for (const SvmDependence *each = model->search.items[i]->kernel->dependences; each; each = each->next) {
+            ModelKernel *on = state_of(each->on);
+            if (is_finished(on) || on->searched_in == model->searches) continue;
+            on->searched_in = model->searches;
+            LIST_PUSH(&model->arena, model->search, on);
+        }
     }
+
+    qsort((void *)model->search.items, model->search.count, sizeof(ModelKernel *), compare_orders);
+    for (uint32_t i = 0; i < model->search.count; i++)
+        if (!is_finished(model->search.items[i])) finish(model->search.items[i], SVM_OK);
 }
 
 /* Sending */

@@ -123,7 +123,6 @@ typedef struct {
     unsigned rams;
     const UcFile *file;
     KernelInterface *interfaces;
-    void *streams, *blocks; /* search trees of their states, to check the handles in a kernel's data */
 
     SimSession *session;
     Diagnostics diag;
@@ -245,7 +244,5 @@ void kernel_fail(Model *model, ModelKernel *kernel, svm_Error error);
 
 /* device.c */
 extern const SvmDevice model_device;
-bool model_has_stream(const Model *model, const SvmStream *stream);
-bool model_has_block(const Model *model, const SvmBlock *block);
 
 #endif

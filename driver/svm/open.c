@@ -61,6 +61,8 @@ static void add_srf(Model *model) {
 
 static svm_Error open_model(Model *model, void *subject) {
     const Opening *opening = subject;
+    if (!opening->options.dramSize) return model_fail(model, SVM_INVALID, "the option dram needs its dramSize");
+
     svm_Error error = read_file(model, opening->path);
     if (!error) error = host_open(model, &opening->options);
     if (error) return error;
@@ -110,8 +112,9 @@ svm_Error svm_modelOpen(svm_Model *model, const char *path, const svm_ModelOptio
 static bool is_simulated(const svm_Machine *machine) { return machine && machine->device == &model_device; }
 
 svm_Error svm_modelFindWork(svm_Machine *machine, const char *name, svm_Work *work) {
-    if (!is_simulated(machine) || !name || !work) return SVM_INVALID;
+    if (!is_simulated(machine)) return SVM_INVALID;
     Model *model = model_of(machine);
+    if (!name || !work) return model_fail(model, SVM_INVALID, "the name, or the place for the work function, is null");
     *work = NULL;
 
     for (uint32_t i = 0; i < model->file->kernels.count; i++) {

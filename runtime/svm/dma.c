@@ -77,17 +77,32 @@ static svm_Block block_of(const svm_Block *b) { return b ? *b : (svm_Block){0}; 
 
 static const SvmBlock *ring_of(svm_Stream stream) { return stream.state ? &stream.state->ring : NULL; }
 
-static bool holds(const SvmBlock *block, const svm_Processor *proc, size_t element_size) {
-    return block && block->machine == proc->machine && block->element_size == element_size;
+static bool is_beside(const SvmBlock *block, const svm_Processor *proc) {
+    return block && block->machine == proc->machine;
+}
+
+static svm_Error refuse(const svm_Processor *proc, const char *why) {
+    return proc ? svm_fail(proc->machine, SVM_INVALID, "%s", why) : SVM_INVALID;
+}
+
+static svm_Error check_indices(const SvmBlock *indices, const svm_Processor *proc) {
+    if (proc && is_beside(indices, proc) && indices->element_size == sizeof(int32_t)) return SVM_OK;
+    return refuse(proc, "the indices must be a stream of this machine, with elements of 4 bytes");
 }
 
 /* `from` and `to` are the rings or blocks at its two ends. */
 static svm_Error init_transfer(svm_Kernel *k, svm_Processor *proc, const SvmBlock *from, const SvmBlock *to,
                                SvmTransfer transfer) {
-    if (!proc || !from || !holds(from, proc, from->element_size) || !holds(to, proc, from->element_size) ||
-        transfer.length < SVM_HELD || transfer.run == 0)
-        return SVM_INVALID;
-    if (transfer.target.state && transfer.target.state->flags & SVM_STREAM_READ_ONLY) return SVM_INVALID;
+    if (!proc || !is_beside(from, proc) || !is_beside(to, proc))
+        return refuse(proc, "a DMA kernel needs a stream or block of this machine at each end");
+    if (from->element_size != to->element_size)
+        return svm_fail(proc->machine, SVM_INVALID,
+                        "a DMA kernel cannot move elements of %zu bytes into elements of %zu", from->element_size,
+                        to->element_size);
+    if (transfer.length < SVM_HELD) return refuse(proc, "a length is a count, SVM_TO_END or SVM_HELD");
+    if (transfer.run == 0) return refuse(proc, "each stride or index must move at least one element");
+    if (transfer.target.state && transfer.target.state->flags & SVM_STREAM_READ_ONLY)
+        return refuse(proc, "a DMA kernel cannot push to a stream that is read-only");
 
     transfer.element = svm_allocate(proc->machine, 1, from->element_size);
     SvmTransfer *kept = transfer.element ? svm_allocate(proc->machine, 1, sizeof *kept) : NULL;
@@ -106,7 +121,8 @@ svm_Error svm_moveInit(svm_Kernel *m, svm_Processor *proc, svm_Stream *src, svm_
 
 svm_Error svm_stridedGatherInit(svm_Kernel *g, svm_Processor *proc, svm_Block *block, svm_Stream *dst, int64_t length,
                                 size_t stride, size_t elementsPerStride, bool setEOS) {
-    if (stride == 0 || length == SVM_HELD) return SVM_INVALID;
+    if (stride == 0) return refuse(proc, "a stride must be at least 1");
+    if (length == SVM_HELD) return refuse(proc, "a strided gather reads no stream, so its length cannot be SVM_HELD");
 
     SvmTransfer t = {.target = stream_of(dst),
                      .block = block_of(block),
@@ -119,7 +135,7 @@ svm_Error svm_stridedGatherInit(svm_Kernel *g, svm_Processor *proc, svm_Block *b
 
 svm_Error svm_stridedScatterInit(svm_Kernel *s, svm_Processor *proc, svm_Stream *src, svm_Block *block, int64_t length,
                                  size_t stride, size_t elementsPerStride) {
-    if (stride == 0) return SVM_INVALID;
+    if (stride == 0) return refuse(proc, "a stride must be at least 1");
 
     SvmTransfer t = {.source = stream_of(src),
                      .block = block_of(block),
@@ -137,8 +153,8 @@ svm_Error svm_indexedGatherInit(svm_Kernel *g, svm_Processor *proc, svm_Block *b
                      .length = length,
                      .run = elementsPerIndex,
                      .set_eos = setEOS};
-    if (!proc || !holds(ring_of(t.indices), proc, sizeof(int32_t))) return SVM_INVALID;
-    return init_transfer(g, proc, t.block.state, ring_of(t.target), t);
+    svm_Error error = check_indices(ring_of(t.indices), proc);
+    return error ? error : init_transfer(g, proc, t.block.state, ring_of(t.target), t);
 }
 
 svm_Error svm_indexedScatterInit(svm_Kernel *s, svm_Processor *proc, svm_Stream *src, svm_Stream *indices,
@@ -148,6 +164,6 @@ svm_Error svm_indexedScatterInit(svm_Kernel *s, svm_Processor *proc, svm_Stream 
                      .block = block_of(block),
                      .length = length,
                      .run = elementsPerIndex};
-    if (!proc || !holds(ring_of(t.indices), proc, sizeof(int32_t))) return SVM_INVALID;
-    return init_transfer(s, proc, ring_of(t.source), t.block.state, t);
+    svm_Error error = check_indices(ring_of(t.indices), proc);
+    return error ? error : init_transfer(s, proc, ring_of(t.source), t.block.state, t);
 }

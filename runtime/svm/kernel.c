@@ -198,14 +198,19 @@ svm_Error svm_kernelSetName(svm_Kernel *k, const char *name) {
 }
 
 svm_Error svm_kernelAddDependence(svm_Kernel *k, svm_Kernel *on) {
-    if (!k || !k->state || !on || !on->state || k->state == on->state || machine_of(k->state) != machine_of(on->state))
-        return SVM_INVALID;
+    if (!k || !k->state) return SVM_INVALID;
+    if (!on || !on->state || k->state == on->state || machine_of(k->state) != machine_of(on->state))
+        return svm_fail(machine_of(k->state), SVM_INVALID,
+                        "kernel %u can depend only on another initialised kernel of its machine", k->state->number);
 
     SvmDependence *dependence = svm_allocate(machine_of(k->state), 1, sizeof *dependence);
     if (!dependence) return SVM_MEMORY;
 
     SvmKernel *kernel = locked(k);
-    if (kernel->status != SVM_UNSTARTED) return unlocked(kernel, SVM_STATE);
+    if (kernel->status != SVM_UNSTARTED)
+        return unlocked(kernel, svm_fail(machine_of(kernel), SVM_STATE,
+                                         "kernel %u has been run or ended already; add its dependences before that",
+                                         kernel->number));
     *dependence = (SvmDependence){on->state, kernel->dependences};
     kernel->dependences = dependence;
     return unlocked(kernel, SVM_OK);
@@ -237,7 +242,8 @@ svm_Error svm_kernelRun(svm_Kernel *k) {
 }
 
 svm_Error svm_kernelPause(svm_Kernel *k) {
-    if (device_of(k)) return device_of(k)->refuse(machine_of(k->state), "a simulated machine cannot pause a kernel");
+    if (device_of(k))
+        return svm_fail(machine_of(k->state), SVM_UNSUPPORTED, "a simulated machine cannot pause a kernel");
 
     SvmKernel *kernel = locked(k);
     if (!kernel) return SVM_INVALID;

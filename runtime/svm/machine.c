@@ -1,5 +1,6 @@
 /* A machine's memories and processors, and the one place where its threads wait. */
 #include <stdalign.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -64,7 +65,7 @@ svm_Memory *svm_machineAddFIFO(svm_Machine *machine, size_t size) {
 
 svm_Processor *svm_machineAddProcessor(svm_Machine *machine, unsigned places) {
     if (machine && machine->device) {
-        machine->device->refuse(machine, "a simulated machine has only its stream processor and its DMA engines");
+        svm_fail(machine, SVM_UNSUPPORTED, "a simulated machine has only its stream processor and its DMA engines");
         return NULL;
     }
 
@@ -80,6 +81,19 @@ const char *svm_machineDeadlock(svm_Machine *machine) {
     if (machine->deadlocked && !text) text = svm_errorText(SVM_DEADLOCK);
     pthread_mutex_unlock(&machine->lock);
     return text;
+}
+
+svm_Error svm_fail(svm_Machine *machine, svm_Error error, const char *format, ...) {
+    if (!machine->device) return error;
+
+    char why[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(why, sizeof why, format, arguments);
+    va_end(arguments);
+
+    machine->device->note_error(machine, error, why);
+    return error;
 }
 
 const char *svm_machineExplain(svm_Machine *machine, svm_Error error) {

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "ir/support/arena.h"
 #include "runtime/svm/svm.h"
 
 typedef struct svm_StreamState SvmStream;
@@ -21,12 +22,12 @@ typedef struct SvmWaiter SvmWaiter;
 
 /* What runs a machine's kernels in place of threads. Each function stands behind the call of a like name. */
 typedef struct {
-    svm_Error (*refuse)(svm_Machine *machine, const char *why); /* gives SVM_UNSUPPORTED */
+    void (*note_error)(svm_Machine *machine, svm_Error error, const char *why); /* for `explain` */
     const char *(*explain)(svm_Machine *machine, svm_Error error);
     void (*destroy)(svm_Machine *machine);
 
     svm_Error (*add_ram)(svm_Memory *ram);
-    svm_Error (*init_block)(SvmBlock *block);
+    svm_Error (*check_block)(const SvmBlock *block);
     svm_Error (*init_stream)(SvmStream *stream, bool is_ended);
     svm_Error (*check_block_access)(const SvmBlock *block, size_t index, bool writes);
     svm_Error (*check_stream_length)(SvmStream *stream);
@@ -45,6 +46,7 @@ struct svm_Machine {
     pthread_mutex_t lock;
     pthread_cond_t thread_ended;
     SvmAllocation *allocations;
+    SvmBlock *blocks, *rings; /* search trees of the blocks and of the streams' rings, by where their states lie */
     SvmKernel
         *kernels; /* those that are ready or started, and not finished; the started ones in the order of their starts */
     const SvmKernel *first_failed;
@@ -74,6 +76,7 @@ struct svm_BlockState {
     size_t capacity, element_size;
     const svm_Memory *memory;
     size_t address;
+    SvmBlock *branches[2]; /* in its machine's tree */
 };
 
 /* The producer's or the consumer's end of a stream. */
@@ -150,6 +153,15 @@ struct SvmWaiter {
 
 /* Zeroed memory that lasts as long as the machine, or null. Takes the lock. */
 void *svm_allocate(svm_Machine *machine, size_t count, size_t size);
+
+/* Gives the error. A device keeps the words for `svm_machineExplain`. On threads they are dropped, since any number of
+ * kernels may fail at once. */
+svm_Error svm_fail(svm_Machine *machine, svm_Error error, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Whether a pointer, which may be any bits, is the state of one of the machine's streams or blocks. They take the lock.
+ */
+bool svm_has_stream(svm_Machine *machine, const void *state);
+bool svm_has_block(svm_Machine *machine, const void *state);
 
 /* The rest need the lock to be held. */
 

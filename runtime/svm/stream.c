@@ -8,11 +8,49 @@
 
 #include "runtime/svm/state.h"
 
+/* The link that points at the state, or else the null one where it belongs. This is a digital search tree: each bit of
+ * a hash of the pointer picks a branch, so it needs no balancing and no memory of its own. */
+static SvmBlock **link_to(SvmBlock **link, const void *state) {
+    for (uint64_t path = (uintptr_t)state * UINT64_C(0x9e3779b97f4a7c15); *link && *link != state; path <<= 1)
+        link = &(*link)->branches[path >> 63];
+    return link;
+}
+
+static void add_to_tree(SvmBlock **root, SvmBlock *block) {
+    pthread_mutex_lock(&block->machine->lock);
+    *link_to(root, block) = block;
+    pthread_mutex_unlock(&block->machine->lock);
+}
+
+static bool is_in_tree(svm_Machine *machine, SvmBlock **root, const void *state) {
+    pthread_mutex_lock(&machine->lock);
+    bool is_found = *link_to(root, state);
+    pthread_mutex_unlock(&machine->lock);
+    return is_found;
+}
+
+_Static_assert(offsetof(SvmStream, ring) == 0, "a stream is found by its ring");
+
+bool svm_has_stream(svm_Machine *machine, const void *state) { return is_in_tree(machine, &machine->rings, state); }
+
+bool svm_has_block(svm_Machine *machine, const void *state) { return is_in_tree(machine, &machine->blocks, state); }
+
 static svm_Error place_block(SvmBlock *block, const svm_Memory *memory, size_t address, size_t capacity, size_t size) {
-    if (!memory || memory->is_fifo || capacity == 0 || size == 0) return SVM_INVALID;
-    if (address > memory->size || capacity > (memory->size - address) / size) return SVM_RANGE;
-    *block =
-        (SvmBlock){memory->machine, memory->bytes ? memory->bytes + address : NULL, capacity, size, memory, address};
+    if (!memory) return SVM_INVALID;
+    if (memory->is_fifo || capacity == 0 || size == 0)
+        return svm_fail(memory->machine, SVM_INVALID,
+                        "a stream or block lies in a RAM, and has at least one element of at least one byte");
+    if (address > memory->size || capacity > (memory->size - address) / size)
+        return svm_fail(memory->machine, SVM_RANGE,
+                        "%zu elements of %zu bytes from byte %zu go past a memory of %zu bytes", capacity, size,
+                        address, memory->size);
+
+    *block = (SvmBlock){.machine = memory->machine,
+                        .bytes = memory->bytes ? memory->bytes + address : NULL,
+                        .capacity = capacity,
+                        .element_size = size,
+                        .memory = memory,
+                        .address = address};
     return SVM_OK;
 }
 
@@ -26,14 +64,19 @@ svm_Error svm_blockInit(svm_Block *b, svm_Memory *ram, size_t address, size_t ca
     if (!b->state) return SVM_MEMORY;
     *b->state = block;
 
-    if (block.machine->device) error = block.machine->device->init_block(b->state);
-    if (error) b->state = NULL;
+    if (block.machine->device) error = block.machine->device->check_block(b->state);
+    if (error)
+        b->state = NULL;
+    else
+        add_to_tree(&block.machine->blocks, b->state);
     return error;
 }
 
 static svm_Error check_block_access(const svm_Block *b, size_t index, const void *element, bool writes) {
     if (!b || !b->state || !element) return SVM_INVALID;
-    if (index >= b->state->capacity) return SVM_RANGE;
+    if (index >= b->state->capacity)
+        return svm_fail(b->state->machine, SVM_RANGE, "index %zu is out of range for a block of %zu", index,
+                        b->state->capacity);
 
     const SvmDevice *device = b->state->machine->device;
     return device ? device->check_block_access(b->state, index, writes) : SVM_OK;
@@ -79,8 +122,12 @@ static svm_Error open_stream(svm_Stream *s, const svm_Memory *memory, size_t add
 
 svm_Error svm_streamInitWithDataRAM(svm_Stream *s, svm_Memory *ram, size_t address, size_t capacity, size_t elementSize,
                                     size_t initLength, bool initEOS, size_t maxBuffering, unsigned flags) {
-    if (initEOS && initLength == 0) return SVM_INVALID;
-    if (initLength > capacity) return SVM_RANGE;
+    if (!ram) return SVM_INVALID;
+    if (initEOS && initLength == 0)
+        return svm_fail(ram->machine, SVM_INVALID, "an empty stream has no element to carry an end of stream");
+    if (initLength > capacity)
+        return svm_fail(ram->machine, SVM_RANGE, "a stream with room for %zu elements cannot start with %zu", capacity,
+                        initLength);
 
     svm_Error error = open_stream(s, ram, address, capacity, elementSize, maxBuffering, flags);
     if (error) return error;
@@ -89,7 +136,10 @@ svm_Error svm_streamInitWithDataRAM(svm_Stream *s, svm_Memory *ram, size_t addre
     const SvmDevice *device = ram->machine->device;
     if (device) error = device->init_stream(s->state, initEOS);
     if (!device && initEOS) s->state->ends[initLength - 1] = true;
-    if (error) s->state = NULL;
+    if (error)
+        s->state = NULL;
+    else
+        add_to_tree(&ram->machine->rings, &s->state->ring);
     return error;
 }
 
@@ -99,14 +149,16 @@ svm_Error svm_streamInitRAM(svm_Stream *s, svm_Memory *ram, size_t address, size
 }
 
 svm_Error svm_streamInitFIFO(svm_Stream *s, svm_Memory *fifo, size_t elementSize, size_t maxBuffering, unsigned flags) {
-    if (!fifo || !fifo->is_fifo || elementSize == 0) return SVM_INVALID;
+    if (!fifo) return SVM_INVALID;
     if (fifo->machine->device)
-        return fifo->machine->device->refuse(fifo->machine,
-                                             "a simulated machine has no FIFOs: put the stream in the SRF, "
-                                             "and let its consumer depend on its producer");
+        return svm_fail(fifo->machine, SVM_UNSUPPORTED,
+                        "a simulated machine has no FIFOs: put the stream in the SRF, "
+                        "and let its consumer depend on its producer");
+    if (!fifo->is_fifo || elementSize == 0) return SVM_INVALID;
     if (elementSize > fifo->size) return SVM_RANGE;
+
     svm_Memory *ram = svm_machineAddRAM(fifo->machine, NULL, fifo->size);
-    return ram ? open_stream(s, ram, 0, fifo->size / elementSize, elementSize, maxBuffering, flags) : SVM_MEMORY;
+    return ram ? svm_streamInitRAM(s, ram, 0, fifo->size / elementSize, elementSize, maxBuffering, flags) : SVM_MEMORY;
 }
 
 typedef struct {
@@ -154,8 +206,9 @@ static void release(SvmStream *stream, SvmSide *side, size_t moved, bool urgent)
 }
 
 static svm_Error refuse_access(svm_Machine *machine) {
-    return machine->device->refuse(machine, "control code cannot push, pop or peek on a simulated machine: "
-                                            "read or write a block of the DRAM, and move the data with a DMA kernel");
+    return svm_fail(machine, SVM_UNSUPPORTED,
+                    "control code cannot push, pop or peek on a simulated machine: "
+                    "read or write a block of the DRAM, and move the data with a DMA kernel");
 }
 
 static svm_Error push(svm_Stream *s, const void *element, bool ends) {

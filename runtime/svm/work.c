@@ -66,19 +66,21 @@ static svm_Stream *stream_at(const WorkCall *call, size_t i) { return (svm_Strea
 static svm_Block *block_at(const WorkCall *call, size_t i) { return (svm_Block *)(call->data + call->offsets[i]); }
 
 static bool suits(const WorkCall *call, const svm_Parameter *parameter, const SvmBlock *block) {
-    return block->machine == call->kernel->processor->machine &&
-           block->element_size == call->entry->layouts[parameter->layout].words * sizeof(uint32_t);
+    return block->element_size == call->entry->layouts[parameter->layout].words * sizeof(uint32_t);
 }
 
+/* A struct in the wrong order holds anything where a handle should be, so each is looked up before it is followed. */
 static svm_Error check_parameter(const WorkCall *call, size_t i) {
+    svm_Machine *machine = call->kernel->processor->machine;
     const svm_Parameter *parameters = call->entry->parameters;
     if (is_value(&parameters[i])) return SVM_OK;
-    if (parameters[i].is_table)
-        return !block_at(call, i)->state || suits(call, &parameters[i], block_at(call, i)->state) ? SVM_OK
-                                                                                                  : SVM_INVALID;
+    if (parameters[i].is_table) {
+        const SvmBlock *table = block_at(call, i)->state;
+        return !table || (svm_has_block(machine, table) && suits(call, &parameters[i], table)) ? SVM_OK : SVM_INVALID;
+    }
 
     const SvmStream *stream = stream_at(call, i)->state;
-    if (!stream || !suits(call, &parameters[i], &stream->ring)) return SVM_INVALID;
+    if (!svm_has_stream(machine, stream) || !suits(call, &parameters[i], &stream->ring)) return SVM_INVALID;
     if (parameters[i].kind == SVM_OUTPUT && stream->flags & SVM_STREAM_READ_ONLY) return SVM_INVALID;
 
     for (size_t k = 0; k < i; k++)

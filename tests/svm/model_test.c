@@ -13,7 +13,7 @@ enum { WORD = sizeof(int32_t), DRAM_WORDS = 1 << 16, RESULTS = DRAM_WORDS / 2 };
 #define OK(call) assert_says(call, SVM_OK, "no error")
 #define assert_says(call, error, words) check_error(call, error, words, __LINE__)
 
-svm_WorkFunction SVM_WORK(scale), SVM_WORK(keep), SVM_WORK(values);
+svm_WorkFunction SVM_WORK(scale), SVM_WORK(keep), SVM_WORK(look), SVM_WORK(values);
 
 typedef struct {
     int32_t k;
@@ -170,6 +170,23 @@ TEST(a_conditional_output_has_a_length) {
     }
 }
 
+TEST(shared_data_is_left_with_the_last_result) {
+    Keep data = {room(m.srf, 0, 128), 1, room(m.srf, 128, 128), -1};
+    svm_Stream kept = room(m.dram, RESULTS, RESULTS);
+    svm_Kernel keeps[3], first = load(data.x, 20), last = first;
+
+    /* Nothing begins until all have been run, so no result is written while the data is read. */
+    for (size_t i = 0; i < 3; i++) {
+        if (i) last = started(after(load(data.x, 20 * (i + 1)), last));
+        keeps[i] = started(after(compiled(WORK(keep), &data, sizeof data), last));
+        last = started(after(move(data.y, kept, SVM_HELD), keeps[i]));
+    }
+    started(first);
+    OK(await(last));
+    assert_int_equal(data.dropped, 30);
+    assert_int_equal(status_of(keeps[0]), SVM_FINISHED);
+}
+
 TEST(values_and_results_are_those_of_c) {
     struct {
         bool negate;
@@ -277,6 +294,50 @@ TEST(wrong_data_is_refused) {
     assert_says(outcome(WORK(scale), &(Scale){1, x, x}, sizeof(Scale)), SVM_BUSY,
                 is_on_threads ? "" : "has stream 1 twice");
     OK(outcome(WORK(scale), &(Scale){1, x, y}, sizeof(Scale)));
+}
+
+TEST(a_struct_in_the_wrong_order_is_refused) {
+    svm_Stream x = room(m.srf, 0, 64), y = room(m.srf, 64, 64);
+    struct {
+        svm_Stream x, y;
+        int64_t k;
+    } number_last = {x, y, 2};
+    assert_says(outcome(WORK(scale), &number_last, sizeof number_last), SVM_INVALID,
+                is_on_threads ? "" : "needs a stream of this machine for y");
+
+    struct {
+        svm_Stream x;
+        svm_Block t;
+        svm_Stream y;
+    } table_second = {x, block(m.dram, 0, 64), y};
+    assert_says(outcome(WORK(look), &table_second, sizeof table_second), SVM_INVALID,
+                is_on_threads ? "" : "needs a block of this machine for t");
+}
+
+/* Several have one code, so each must replace the words of the one before. */
+TEST(wrong_arguments_are_explained) {
+    svm_Stream stream, x = room(m.srf, 0, 64), wide;
+    svm_Block table = block(m.dram, 0, 10);
+    svm_Kernel kernel;
+    int32_t word = 0;
+    OK(svm_streamInitRAM(&wide, m.dram, 0, 16, 8, 0, 0));
+
+    assert_says(svm_streamInitRAM(&stream, m.dram, sizeof dram - WORD, 2, WORD, 0, 0), SVM_RANGE,
+                "2 elements of 4 bytes from byte 262140 go past a memory of 262144 bytes");
+    assert_says(svm_blockRead(&table, 10, &word), SVM_RANGE, "index 10 is out of range for a block of 10");
+    assert_says(svm_streamInitWithDataRAM(&stream, m.dram, 0, 2, WORD, 3, true, 0, 0), SVM_RANGE,
+                "cannot start with 3");
+    assert_says(svm_streamInitRAM(&stream, m.dram, 0, 0, WORD, 0, 0), SVM_INVALID, "at least one element");
+    assert_says(svm_streamInitFIFO(&stream, m.srf, WORD, 0, 0), SVM_UNSUPPORTED, "no FIFOs");
+
+    assert_says(svm_moveInit(&kernel, m.dma, &wide, &x, 1, true), SVM_INVALID, "of 8 bytes into elements of 4");
+    assert_says(svm_stridedGatherInit(&kernel, m.dma, &table, &x, SVM_HELD, 2, 1, true), SVM_INVALID, "SVM_HELD");
+    assert_says(svm_indexedGatherInit(&kernel, m.dma, &table, &wide, &x, 1, 1, true), SVM_INVALID, "the indices");
+
+    kernel = started(load(x, 64));
+    svm_Kernel other = store(x, 64);
+    assert_says(svm_kernelAddDependence(&other, &other), SVM_INVALID, "kernel 2 can depend only on another");
+    assert_says(svm_kernelAddDependence(&kernel, &other), SVM_STATE, "add its dependences before that");
 }
 
 /* What the hardware cannot do */
@@ -515,6 +576,7 @@ TEST(only_kernels_of_the_source_are_found) {
     svm_Model other;
     assert_int_equal(svm_modelOpen(NULL, path, NULL), SVM_INVALID);
     assert_int_equal(svm_modelOpen(&other, NULL, NULL), SVM_INVALID);
+    assert_int_equal(svm_modelOpen(&other, path, &(svm_ModelOptions){.dram = dram}), SVM_INVALID);
     assert_int_equal(svm_modelOpen(&other, path, &(svm_ModelOptions){.dramSize = SIZE_MAX}), SVM_MEMORY);
     assert_int_equal(svm_modelOpen(&other, "/nonexistent.uc", NULL), SVM_FILE);
     assert_string_equal(other.message, "cannot read /nonexistent.uc: No such file or directory");
@@ -627,6 +689,7 @@ int main(int count, char **words) {
 
     const struct CMUnitTest tests[] = {
         ON_BOTH(a_conditional_output_has_a_length),
+        ON_BOTH(shared_data_is_left_with_the_last_result),
         ON_BOTH(values_and_results_are_those_of_c),
         ON_BOTH(an_empty_stream_has_no_end),
         ON_BOTH(a_kernel_that_is_never_run_is_a_deadlock),
@@ -635,6 +698,8 @@ int main(int count, char **words) {
         ON_BOTH(a_buffer_is_filled_and_read_in_parts),
         ON_BOTH(a_gather_past_its_block_fails_its_dependents),
         ON_BOTH(wrong_data_is_refused),
+        ON_BOTH(a_struct_in_the_wrong_order_is_refused),
+        ON_MODEL(wrong_arguments_are_explained),
         ON_MODEL(control_code_has_no_fifos_and_no_access_to_streams),
         ON_MODEL(kernels_cannot_pause_or_end_early_or_run_elsewhere),
         ON_MODEL(transfers_go_between_the_dram_and_the_srf),
