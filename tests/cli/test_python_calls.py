@@ -297,6 +297,11 @@ class Blocks(PackageCase):
             self.assertEqual(blocks.finish(in_=[1, 2]).out.tolist(), [2])
         self.assertRefused(TypeError, "no value or table 'in_'", K.split.blocks, in_=[1])
 
+    def test_values_go_to_blocks_by_position_too(self):
+        self.assertEqual(K.split.blocks(2).finish([1, 2]).out.tolist(), [2])
+        self.assertRefused(TypeError, "got 'limit' twice", K.split.blocks, 2, limit=3)
+        self.assertRefused(TypeError, 'the inputs go to push', K.split.blocks, 2, INTS)
+
     def test_an_output_grows_or_keeps_what_does_not_fit(self):
         with K.repeat.blocks(times=[1, 100_000, 3]) as blocks:
             self.assertSame(blocks.push([0, 1, 0]), np.repeat(np.int32([0, 1, 0]), [1, 100_000, 1]))

@@ -45,6 +45,14 @@ class Loading(PackageCase):
         self.assertRefused(ValueError, "'modulo', 'list', 'exact'", streamc.load, path, scheduler='best')
         self.assertRefused(streamc.CompileError, "did you mean 'haswell'", streamc.load(path, cpu='haswel').fir, X)
 
+        for option, given in ('cpu', 3), ('machine', 3), ('threads', 2.5), ('settings', X), ('defines', ['TAPS=3']):
+            self.assertRefused(TypeError, f'{option} needs', streamc.load, path, **{option: given})
+
+    def test_cpus_may_be_a_list(self):
+        path = EXAMPLES / 'fir.kc'
+        self.assertSame(streamc.load(path, cpu=['x86-64', 'haswell']).fir(X), streamc.load(path).fir(X))
+        self.assertRefused(streamc.CompileError, 'keep one', streamc.load(path, cpu=('znver3', 'haswell')).fir, X)
+
     def test_a_module_stays_what_was_loaded(self):
         self.write('step.kc', 'const int STEP = 100;')
         self.write('k.kc', SOURCE)

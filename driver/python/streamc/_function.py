@@ -56,8 +56,16 @@ class Function(_native.Entry):
     _inputs_in_step: list[tuple[int, int, str]] | None
     _models: dict[Options, Function]
 
-    def blocks(self, /, **values: object) -> _native.Blocks:
+    def blocks(self, /, *first: object, **values: object) -> _native.Blocks:
         """Starts giving it its inputs a block at a time. A push needs none of the values and tables that are given here."""
+        names = [each.name for each in self._in_order if each.kind in ('value', 'table')]
+        if len(first) > len(names):
+            raise TypeError(f'{self.__name__}.blocks() takes values and tables, and the inputs go to push(); it is {self}')
+        for name, value in zip(names, first):
+            if name in values:
+                raise TypeError(f"{self.__name__}() got '{name}' twice")
+            values[name] = value
+
         presets: list[Array | None] = [None] * len(self._in_order)
         for name, value in values.items():
             parameter = self.parameters.get(name)

@@ -2,14 +2,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _cache
 from ._compiler import Compiler, Source, current_folder, decoded, load_source
 from ._errors import CompileError
 from ._function import Function, function_of
-from ._options import Options, Path, Scheduler, assignments, count_of, header_folders, macros
+from ._options import Options, Path, Scheduler, assignments, count_of, cpu_list, header_folders, macros
 from ._types import python_name
 
 
@@ -92,7 +92,7 @@ def module_of(source: Source, options: Options) -> Module:
 
 
 def compile(text: str | bytes, *, name: Path = '<source>', defines: Mapping[str, object] | None = None,
-            includes: Iterable[Path] | None = None, lanes: int | None = None, cpu: str | None = None,
+            includes: Iterable[Path] | None = None, lanes: int | None = None, cpu: str | Sequence[str] | None = None,
             threads: int | None = None, fast_math: bool = False, flush_subnormals: bool = False,
             machine: Path | None = None, settings: Mapping[str, object] | None = None,
             technology: Path | None = None, scheduler: Scheduler | None = None, cache: bool | Path = True) -> Module:
@@ -101,10 +101,10 @@ def compile(text: str | bytes, *, name: Path = '<source>', defines: Mapping[str,
         raise TypeError(f'compile() needs the text of a source, not {type(text).__name__}; load() reads a file')
 
     is_c = os.fsencode(name).endswith(b'.c')
-    options = Options(defines=macros(defines) if is_c else assignments(defines),
+    options = Options(defines=macros(defines) if is_c else assignments('defines', defines),
                       includes=header_folders(includes),
-                      settings=assignments(None if lanes is None else {'lanes': lanes}),
-                      cpu=None if cpu is None else cpu.encode(),
+                      settings=assignments('lanes', None if lanes is None else {'lanes': lanes}),
+                      cpu=cpu_list(cpu),
                       threads=count_of('threads', threads, 32),
                       fast_math=fast_math,
                       flush_subnormals=flush_subnormals)
@@ -114,9 +114,10 @@ def compile(text: str | bytes, *, name: Path = '<source>', defines: Mapping[str,
 
 
 def load(path: Path, *, defines: Mapping[str, object] | None = None, includes: Iterable[Path] | None = None,
-         lanes: int | None = None, cpu: str | None = None, threads: int | None = None, fast_math: bool = False,
-         flush_subnormals: bool = False, machine: Path | None = None, settings: Mapping[str, object] | None = None,
-         technology: Path | None = None, scheduler: Scheduler | None = None, cache: bool | Path = True) -> Module:
+         lanes: int | None = None, cpu: str | Sequence[str] | None = None, threads: int | None = None,
+         fast_math: bool = False, flush_subnormals: bool = False, machine: Path | None = None,
+         settings: Mapping[str, object] | None = None, technology: Path | None = None,
+         scheduler: Scheduler | None = None, cache: bool | Path = True) -> Module:
     """Reads and checks a file. Each entry is compiled at its first call, unless the cache on disk has its code.
 
     The options are those of the command. `cache` may be False, or a folder.

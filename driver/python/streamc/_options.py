@@ -4,8 +4,8 @@ from __future__ import annotations
 import dataclasses
 import operator
 import os
-from collections.abc import Iterable, Mapping
-from typing import Literal, TypeAlias, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, SupportsIndex, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,8 @@ def count_of(option: str, given: int | None, bits: int) -> int:
     """None is 0, which the library takes for its default."""
     if given is None:
         return 0
+    if not isinstance(given, SupportsIndex):
+        raise TypeError(f'{option} needs an integer, not {type(given).__name__}')
     if not 0 < operator.index(given) < 1 << bits:
         raise ValueError(f'{option} must be from 1 to {(1 << bits) - 1}, not {given}')
     return operator.index(given)
@@ -45,8 +47,14 @@ def spelled(value: object) -> str:
     return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
 
 
-def assignments(values: Mapping[str, object] | None) -> tuple[bytes, ...]:
-    return tuple(os.fsencode(f'{name}={spelled(value)}') for name, value in (values or {}).items())
+def items_of(option: str, given: Mapping[str, object] | None) -> Iterable[tuple[str, object]]:
+    if given is not None and not isinstance(given, Mapping):
+        raise TypeError(f'{option} needs a dictionary of names and values, not {type(given).__name__}')
+    return () if given is None else given.items()
+
+
+def assignments(option: str, values: Mapping[str, object] | None) -> tuple[bytes, ...]:
+    return tuple(os.fsencode(f'{name}={spelled(value)}') for name, value in items_of(option, values))
 
 
 def macros(values: Mapping[str, object] | None) -> tuple[bytes, ...]:
@@ -56,7 +64,7 @@ def macros(values: Mapping[str, object] | None) -> tuple[bytes, ...]:
             return name
         return f'{name}={int(value) if isinstance(value, (bool, np.bool_)) else spelled(value)}'
 
-    return tuple(os.fsencode(macro(name, value)) for name, value in (values or {}).items())
+    return tuple(os.fsencode(macro(name, value)) for name, value in items_of('defines', values))
 
 
 def header_folders(given: Iterable[Path] | None) -> tuple[bytes, ...]:
@@ -65,10 +73,22 @@ def header_folders(given: Iterable[Path] | None) -> tuple[bytes, ...]:
     return tuple(os.path.abspath(os.fsencode(folder)) for folder in given or ())
 
 
-def stock_name_or_path(given: Path | None) -> bytes | None:
+def cpu_list(given: str | Sequence[str] | None) -> bytes | None:
+    if given is None:
+        return None
+    names = [given] if isinstance(given, str) else given
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f'cpu needs a name or a list of names, not {given!r}')
+    return ','.join(names).encode()
+
+
+def stock_name_or_path(option: str, given: Path | None) -> bytes | None:
     """A file keeps its meaning if the process changes its folder."""
     if given is None:
         return None
+    if not isinstance(given, (str, bytes, os.PathLike)):
+        raise TypeError(f'{option} needs a name or a path, not {type(given).__name__}')
+
     name = os.fsencode(given)
     return os.path.abspath(name) if b'/' in name or name.endswith((b'.yaml', b'.yml')) else name
 
@@ -93,9 +113,9 @@ class Options:
         """These options with any that are given in their place. Settings are added."""
         return dataclasses.replace(
             self,
-            machine=stock_name_or_path(machine) or self.machine,
-            settings=self.settings + assignments(settings),
-            technology=stock_name_or_path(technology) or self.technology,
+            machine=stock_name_or_path('machine', machine) or self.machine,
+            settings=self.settings + assignments('settings', settings),
+            technology=stock_name_or_path('technology', technology) or self.technology,
             scheduler=chosen('scheduler', scheduler, SCHEDULERS) if scheduler else self.scheduler)
 
     @property

@@ -94,7 +94,7 @@ def run_sweep(compiler: Compiler, entry: int, vary: Axes, data: Data, max_cycles
     if not isinstance(vary, Mapping):
         raise TypeError(f'a sweep needs a dictionary of axes first, not {type(vary).__name__}')
     axes = {axis: values_by_spelling(axis, values) for axis, values in vary.items()}
-    texts = assignments({axis: ','.join(values) for axis, values in axes.items()})
+    texts = assignments('vary', {axis: ','.join(values) for axis, values in axes.items()})
     objectives = ','.join(front).encode() if front else None
 
     with bindings_of(data) as bindings, compiler.lock:
@@ -111,7 +111,7 @@ def sweep_suite(path: Path, vary: Axes, *, defines: Mapping[str, object] | None 
                 scheduler: Scheduler | None = None, threads: int | None = None, max_cycles: int | None = None,
                 front: tuple[str, str] | None = None) -> Sweep:
     """As `Function.sweep`, for the applications that a suite's YAML file lists."""
-    options = Options(assignments(defines), header_folders(includes), threads=count_of('threads', threads, 32))
+    options = Options(assignments('defines', defines), header_folders(includes), threads=count_of('threads', threads, 32))
     compiler = new_compiler(options.on_model(machine, settings, technology, scheduler))
     with compiler.lock:
         compiler.load_suite(os.fsencode(path))
