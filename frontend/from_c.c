@@ -14,11 +14,40 @@ static Checked *check_made(Arena *arena, const Source *source, uint32_t lanes, D
     return checked;
 }
 
+typedef struct {
+    Arena *arena;
+    uint32_t lanes;
+} TrialCheck;
+
+static Obstacle first_fault(void *context, const Source *source) {
+    const TrialCheck *trial = context;
+    Diagnostics messages = {0};
+    Obstacle fault = {0};
+    check_made(trial->arena, source, trial->lanes, &messages);
+
+    for (uint32_t i = messages.messages.count; i-- > 0;)
+        if (messages.messages.items[i].severity == SEVERITY_ERROR)
+            fault.reason = arena_format(trial->arena, "%s", messages.messages.items[i].text);
+    diag_free(&messages);
+    return fault;
+}
+
+/* A fault in one function's source must not stop the others. */
+static Checked *check_translation(Arena *arena, CTranslation *translation, uint32_t lanes, Diagnostics *diag) {
+    Diagnostics ignored = {0};
+    Checked *checked = check_made(arena, c_source(translation), lanes, &ignored);
+    diag_free(&ignored);
+    if (checked) return checked;
+
+    c_refuse_failing(arena, translation, first_fault, &(TrialCheck){arena, lanes});
+    return check_made(arena, c_source(translation), lanes, diag);
+}
+
 Checked *frontend_check(Arena *arena, const Source *source, FrontendOptions options, Diagnostics *diag) {
     if (!frontend_is_c(source->path)) return check_stream_source(arena, source, options, diag);
 
-    const CTranslation *translation = c_translate(arena, source, options, diag);
-    Checked *checked = translation ? check_made(arena, c_source(translation), options.lanes, diag) : NULL;
+    CTranslation *translation = c_translate(arena, source, options, diag);
+    Checked *checked = translation ? check_translation(arena, translation, options.lanes, diag) : NULL;
     if (!checked) return NULL;
 
     checked->from_c = translation;

@@ -6,6 +6,7 @@
  *   are both the caller's array, and an index or a bound in them may be negative.
  * - Replacing records of the output changes the caller's memory at once.
  * - A slice is a view too. A call whose output is one writes over it, and fills it exactly.
+ * - A `range` only counts a kernel's rounds, and its records may be anything.
  *
  * A last result, or an output of one record, is what the function returns.
  */

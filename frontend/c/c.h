@@ -14,7 +14,11 @@
 typedef struct CTranslation CTranslation;
 
 /* These give null after an error. */
-const CTranslation *c_translate(Arena *arena, const Source *source, FrontendOptions options, Diagnostics *diag);
+CTranslation *c_translate(Arena *arena, const Source *source, FrontendOptions options, Diagnostics *diag);
+
+/* Refuses each function whose source by itself has a fault, such as passing one of the language's limits. */
+typedef Obstacle CSourceCheck(void *context, const Source *source);
+void c_refuse_failing(Arena *arena, CTranslation *translation, CSourceCheck *check, void *context);
 
 /* The source of all functions that are not refused, as the engines run it. */
 const Source *c_source(const CTranslation *translation);

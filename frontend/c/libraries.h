@@ -27,7 +27,7 @@
     X(EvalResult_getAsLongLong) X(EvalResult_getAsDouble) X(EvalResult_dispose) X(getCanonicalType) \
     X(getTypeSpelling) X(getTypeDeclaration) X(getPointeeType) X(getArrayElementType) X(getArraySize) \
     X(isConstQualifiedType) X(isVolatileQualifiedType) X(Type_getSizeOf) X(Type_visitFields) \
-    X(Cursor_isFunctionInlined) X(getUnqualifiedType)
+    X(Cursor_isFunctionInlined) X(getUnqualifiedType) X(getArgType) X(Cursor_hasVarDeclExternalStorage)
 
 #define ISL_FUNCTIONS(X) \
     X(ctx_alloc) X(ctx_free) X(ctx_set_max_operations) X(ctx_reset_operations) X(options_set_on_error) X(mat_alloc) \

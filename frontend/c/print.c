@@ -1,7 +1,5 @@
 /* Declarations and statements as text. Each variable keeps its name unless that would hide something, and is declared
  * just before its first use. */
-#include <ctype.h>
-
 #include "frontend/c/loops/loops.h"
 #include "frontend/c/printer.h"
 
@@ -56,13 +54,11 @@ static bool is_listed(TextList names, const char *name) {
 
 /* A name that callers see gets `_`, which bindings allow for. Others get a number. */
 static const char *free_name(CPrinter *p, const char *wanted, bool is_public) {
-    char *plain = arena_format(p->arena, "%s", *wanted ? wanted : "unnamed");
-    for (char *at = plain; *at; at++)
-        if (!isalnum((unsigned char)*at)) *at = '_';
-
+    const char *plain = *wanted ? wanted : "unnamed";
     const char *name = c_unreserved(p->arena, plain);
     for (uint32_t number = 2; is_listed(p->visible, name); number++)
-        name = is_public ? arena_format(p->arena, "%s_", name) : arena_format(p->arena, "%s%u", plain, number);
+        name = is_public ? arena_format(p->arena, "%s_", name)
+                         : c_unreserved(p->arena, arena_format(p->arena, "%s%u", plain, number));
     LIST_PUSH(p->arena, p->visible, name);
     return name;
 }

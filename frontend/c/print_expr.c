@@ -1,4 +1,5 @@
 /* Expressions as text, with no more parentheses and conversions than the language and a reader need. */
+#include <ctype.h>
 #include <math.h>
 
 #include "frontend/c/loops/polynomial.h"
@@ -22,7 +23,14 @@ const char *c_unreserved(Arena *arena, const char *name) {
         " kernel program record import loop unroll true false bool uint half2 uhalf2 byte4 ubyte4 istream ostream "
         "stream"
         " bitcast int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64 LANES ";
-    return strstr(reserved, arena_format(arena, " %s ", name)) ? arena_format(arena, "%s_", name) : name;
+    if (strstr(reserved, arena_format(arena, " %s ", name))) return arena_format(arena, "%s_", name);
+
+    /* C allows `$`, and letters of any script. */
+    const char *plain = "";
+    for (; *name; name++)
+        plain = arena_format(arena, isalnum((unsigned char)*name) || *name == '_' ? "%s%c" : "%s_%02x", plain,
+                             (unsigned char)*name);
+    return plain;
 }
 
 const char *c_name_of(const CPrinter *p, const void *thing) {
@@ -97,18 +105,13 @@ static const char *enclosed(const CPrinter *p, const CExpr *expr, bool needs_par
     return needs_parentheses ? arena_format(p->arena, "(%s)", c_expr_text(p, expr)) : c_expr_text(p, expr);
 }
 
-static bool is_not_literal(const void *unused, const CExpr *expr) {
-    (void)unused;
-    return expr->variable || expr->function;
-}
-
 static const char *operand_text(const CPrinter *p, const CExpr *operation, uint32_t k) {
     const CExpr *operand = without_promotion(operation->operands[k]);
     int least = operators[operation->op].precedence + (k == 1 || operation->count == 1);
     bool is_shifted = k == 0 && (operation->op == C_SHL || operation->op == C_SHR);
 
     if (operand->kind == C_CONSTANT && operation->count == 2 && !is_shifted &&
-        c_any_expr(operation->operands[!k], is_not_literal, NULL))
+        c_any_expr(operation->operands[!k], c_is_not_literal, NULL))
         return constant_text(p, operand, true);
     return enclosed(p, operand, precedence_of(operand) < least || is_unclear(operation->op, operand));
 }
@@ -137,6 +140,13 @@ static const char *element_text(const CPrinter *p, const CExpr *element) {
     return text;
 }
 
+/* The language refuses a constant index that is out of range, even where the C never uses it. */
+static const char *index_text(const CPrinter *p, const CExpr *array, const CExpr *index) {
+    bool is_outside = index->kind == C_CONSTANT && index->bits >= array->type->count;
+    return arena_format(p->arena, "%s[%s]", c_expr_text(p, array),
+                        is_outside ? "0" : c_expr_text(p, without_promotion(index)));
+}
+
 static const char *bound_text(const CPrinter *p, const CExpr *bound) {
     return enclosed(p, bound, bound->kind == C_CHOICE);
 }
@@ -161,9 +171,7 @@ const char *c_expr_text(const CPrinter *p, const CExpr *expr) {
     case C_FIELD:
         return arena_format(arena, "%s.%s", enclosed(p, operands[0], operands[0]->kind == C_CHOICE),
                             c_unreserved(arena, operands[0]->type->fields[expr->bits].name));
-    case C_INDEX:
-        return arena_format(arena, "%s[%s]", c_expr_text(p, operands[0]),
-                            c_expr_text(p, without_promotion(operands[1])));
+    case C_INDEX: return index_text(p, operands[0], operands[1]);
     case C_OPERATION:
         if (expr->count == 1) return arena_format(arena, "%s%s", operators[expr->op].text, operand_text(p, expr, 0));
         return arena_format(arena, "%s %s %s", operand_text(p, expr, 0), operators[expr->op].text,
@@ -187,7 +195,7 @@ const char *c_expr_text(const CPrinter *p, const CExpr *expr) {
 const CExpr *c_without_narrowing(const CExpr *value) {
     bool narrows = value->kind == C_CONVERT && c_is_integer(value->type) && value->type->has_narrow &&
                    value->operands[0]->type == C_INT;
-    return narrows && c_any_expr(value, is_not_literal, NULL) ? value->operands[0] : value;
+    return narrows && c_any_expr(value, c_is_not_literal, NULL) ? value->operands[0] : value;
 }
 
 const char *c_value_text(const CPrinter *p, const CExpr *value) {

@@ -85,13 +85,27 @@ bool c_any_expr_in(CBlock block, CExprTest *test, const void *context) {
     return c_any_stmt(block, has_expr, &(ExprSearch){test, context});
 }
 
-static bool names_variable(const void *variable, const CExpr *expr) { return expr->variable == variable; }
+bool c_is_not_literal(const void *unused, const CExpr *expr) {
+    (void)unused;
+    return expr->variable || expr->function;
+}
 
-bool c_mentions(const CExpr *expr, const CVariable *variable) { return c_any_expr(expr, names_variable, variable); }
+bool c_is_mention(const void *variable, const CExpr *expr) { return expr->variable == variable; }
+
+bool c_is_same_stmt(const void *wanted, const CStmt *stmt) { return stmt == wanted; }
+
+bool c_has_loop(CBlock block) {
+    for (uint32_t i = 0; i < block.count; i++)
+        if (c_is_loop(block.items[i]) || c_has_loop(block.items[i]->body) || c_has_loop(block.items[i]->otherwise))
+            return true;
+    return false;
+}
+
+bool c_mentions(const CExpr *expr, const CVariable *variable) { return c_any_expr(expr, c_is_mention, variable); }
 
 static bool stmt_mentions(const void *variable, const CStmt *stmt) {
     bool is_stream_access = stmt->kind == C_TAKE || stmt->kind == C_PUT;
-    return (is_stream_access && stmt->variable == variable) || c_any_own_expr(stmt, names_variable, variable);
+    return (is_stream_access && stmt->variable == variable) || c_any_own_expr(stmt, c_is_mention, variable);
 }
 
 bool c_block_mentions(CBlock block, const CVariable *variable) { return c_any_stmt(block, stmt_mentions, variable); }

@@ -6,6 +6,7 @@
 typedef struct {
     const CDefinition *definition;
     CAnalysis analysis;
+    CFunctions written;
     const char *program; /* its name in the source; null if it is refused */
 } Translated;
 
@@ -79,7 +80,25 @@ static const Source *print(Arena *arena, const CTranslation *translation, CFunct
     return c_print(arena, path, heading, functions, names);
 }
 
-const CTranslation *c_translate(Arena *arena, const Source *source, FrontendOptions options, Diagnostics *diag) {
+/* Makes the source of all functions that are not refused. */
+static void print_taken(Arena *arena, CTranslation *translation) {
+    translation->written = (CFunctions){0};
+    translation->names = (TextList){0};
+    for (uint32_t i = 0; i < translation->functions.count; i++) {
+        CFunctions own = translation->functions.items[i].written;
+        for (uint32_t k = 0; k < own.count; k++) LIST_PUSH(arena, translation->written, own.items[k]);
+    }
+    translation->source = print(arena, translation, translation->written, &translation->names);
+
+    /* Each function's program comes after its kernels. */
+    for (uint32_t i = 0, next = 0; i < translation->functions.count; i++) {
+        Translated *function = &translation->functions.items[i];
+        next += function->written.count;
+        function->program = function->written.count ? translation->names.items[next - 1] : NULL;
+    }
+}
+
+CTranslation *c_translate(Arena *arena, const Source *source, FrontendOptions options, Diagnostics *diag) {
     CTranslation *translation = ARENA_NEW(arena, CTranslation);
     ClangLibrary clang;
     if (!c_load_libraries(&clang, &translation->isl, diag)) return NULL;
@@ -87,26 +106,37 @@ const CTranslation *c_translate(Arena *arena, const Source *source, FrontendOpti
     if (!translation->file) return NULL;
 
     Proving proving;
-    IndexList programs = {0};
     start_proving(&proving, arena, &translation->isl);
     for (uint32_t i = 0; i < translation->file->definitions.count; i++) {
         Translated function = {.definition = &translation->file->definitions.items[i]};
-        if (function.definition->function) {
+        const CFunction *read = function.definition->function;
+        if (read) {
             proving.prover.steps = 0;
-            function.analysis = c_analyze(&proving.prover, with_own_parameters(arena, function.definition->function));
-            c_write_program(&proving.prover, function.definition->function, &function.analysis, C_FOR_RUNNING,
-                            &translation->written, NULL);
+            function.analysis = c_analyze(&proving.prover, with_own_parameters(arena, read));
+            c_write_program(&proving.prover, read, &function.analysis, C_FOR_RUNNING, &function.written, NULL);
         }
         LIST_PUSH(arena, translation->functions, function);
-        LIST_PUSH(arena, programs, translation->written.count - 1);
     }
     end_proving(&proving);
 
-    translation->source = print(arena, translation, translation->written, &translation->names);
-    for (uint32_t i = 0; i < programs.count; i++)
-        if (translation->functions.items[i].definition->function)
-            translation->functions.items[i].program = translation->names.items[programs.items[i]];
+    print_taken(arena, translation);
     return translation;
+}
+
+void c_refuse_failing(Arena *arena, CTranslation *translation, CSourceCheck *check, void *context) {
+    for (uint32_t i = 0; i < translation->functions.count; i++) {
+        Translated *function = &translation->functions.items[i];
+        Obstacle fault = function->program
+                             ? check(context, print(arena, translation, function->written, &(TextList){0}))
+                             : (Obstacle){0};
+        if (!fault.reason) continue;
+
+        CDefinition *refused = ARENA_COPY(arena, CDefinition, function->definition, 1);
+        refused->refusal = (Obstacle){arena_format(arena, "as a program, %s", fault.reason), refused->function->place};
+        refused->function = NULL;
+        *function = (Translated){.definition = refused};
+    }
+    print_taken(arena, translation);
 }
 
 const Source *c_source(const CTranslation *translation) { return translation->source; }
@@ -215,5 +245,11 @@ const Source *c_pointer_source(Arena *arena, const CTranslation *translation, co
     for (uint32_t i = 0; i < translation->functions.count; i++)
         if (is_chosen(&translation->functions.items[i], entry))
             LIST_PUSH(arena, *entries, translation->functions.items[i].definition->prototype);
+
+    CVariables variables = translation->file->variables;
+    for (uint32_t i = 0; i < variables.count && !entry; i++)
+        diag_warning(diag, variables.items[i]->place,
+                     "an object has only functions, so '%s' must be defined elsewhere if other files use it",
+                     variables.items[i]->name);
     return source_in_form(arena, translation, entry, C_FOR_POINTERS, names, diag);
 }

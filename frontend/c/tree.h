@@ -170,6 +170,7 @@ struct CFunction {
 /* ---- build.c: making nodes. Operations on integer constants are folded. ---- */
 
 #define C_INT type_word(WORD_INT)
+#define C_INT64 type_word(WORD_INT64)
 #define C_BOOL type_word(WORD_BOOL)
 
 /* An array of expressions, and their count. */
@@ -235,6 +236,11 @@ bool c_any_stmt(CBlock block, CStmtTest *test, const void *context);
 bool c_any_own_expr(const CStmt *stmt, CExprTest *test, const void *context);
 bool c_any_expr_in(CBlock block, CExprTest *test, const void *context);
 
+/* Tests for those. The second takes a variable, and the third a statement. */
+CExprTest c_is_not_literal, c_is_mention;
+CStmtTest c_is_same_stmt;
+
+bool c_has_loop(CBlock block);
 bool c_mentions(const CExpr *expr, const CVariable *variable);
 bool c_block_mentions(CBlock block, const CVariable *variable);
 bool c_loads(const CExpr *expr);

@@ -40,11 +40,8 @@ INLINED bool view_make_room(HostStream *d, size_t records, HostFault *fault) {
     return d->length || resize(d, records, fault);
 }
 
-bool view_range(HostStream *d, int32_t n, HostFault *fault) {
-    if (!resize(d, (size_t)n, fault)) return false;
-    host_set_range(d, 0);
-    return true;
-}
+/* Its records are never touched, so a long one takes no memory. */
+bool view_range(HostStream *d, int32_t n, HostFault *fault) { return resize(d, (size_t)n, fault); }
 
 bool view_strided(HostStream *d, const HostStream *s, int32_t stride, int32_t run, HostFault *fault) {
     if (d == s) return host_strided(d, s, stride, run, fault);

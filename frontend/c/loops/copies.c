@@ -80,6 +80,7 @@ static bool cover_all_rounds(Arena *arena, const CStmt *outer, CStmt *rows) {
     *moving = c_tidy(arena, c_replace(arena, *moving, c_use(arena, outer->variable),
                                       is_widest_last ? c_last_value(arena, outer) : outer->start));
     rows->runs = false;
+    rows->fits = NULL;
     return c_is_invariant(*moving, whole);
 }
 

@@ -181,6 +181,14 @@ static bool match_step(Arena *arena, Counting *counting) {
     return is_unit && (is_signed || (from_zero && from_zero->kind == C_CONSTANT && !from_zero->bits));
 }
 
+/* A variable that is declared in a round, as a subscript's parts often are, is taken to be assigned wherever it is
+ * used. */
+static bool is_always_assigned(CBlock body, const CVariable *variable) {
+    for (uint32_t i = 0; i < body.count; i++)
+        if (body.items[i]->kind != C_IF && c_assigns(c_part(body, i, i + 1), variable)) return true;
+    return c_declares(body, variable);
+}
+
 static bool moves_with_loop(const void *context, const CExpr *expr) {
     const CBlock *body = context;
     if (expr->kind != C_ELEMENT && expr->kind != C_INDEX) return false;
@@ -193,7 +201,7 @@ static bool moves_with_loop(const void *context, const CExpr *expr) {
             for (uint32_t k = 0; k < subscript.items[i].count; k++) {
                 const CExpr *atom = subscript.items[i].atoms[k];
                 atom = atom->kind == C_CONVERT ? atom->operands[0] : atom;
-                moves |= atom->kind == C_VARIABLE && c_assigns(*body, atom->variable);
+                moves |= atom->kind == C_VARIABLE && is_always_assigned(*body, atom->variable);
             }
     }
     arena_free(&arena);

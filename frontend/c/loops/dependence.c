@@ -107,10 +107,18 @@ static bool require_order(System *system, Side side, const CExpr *a, int32_t gap
     return true;
 }
 
+/* What is cut down to an `int` may have wrapped. */
+static bool is_cut(const void *unused, const CExpr *expr) {
+    (void)unused;
+    return expr->kind == C_CONVERT && expr->type == C_INT && !expr->operands[0]->type->has_narrow;
+}
+
 static void require_guard(System *system, Side side, const CExpr *guard) {
     if (c_is_operation(guard, C_BOTH))
         for (uint32_t k = 0; k < 2; k++) require_guard(system, side, guard->operands[k]);
-    if (guard->kind != C_OPERATION || !c_is_comparison(guard->op) || guard->operands[0]->type != C_INT) return;
+    if (guard->kind != C_OPERATION || !c_is_comparison(guard->op) || guard->operands[0]->type != C_INT ||
+        c_any_expr(guard, is_cut, NULL))
+        return;
 
     const CExpr *a = guard->operands[0];
     const CExpr *b = guard->operands[1];
@@ -281,12 +289,13 @@ static uint32_t common_loops(const CRegion *region, const CAccess *a, const CAcc
     return depth - c_depth(region->around);
 }
 
-/* A pragma vouches for what cannot be proved. It does not overrule a distance that is plain to see. */
+/* A pragma vouches for what cannot be proved. It does not overrule a distance that is plain to see, and a local array
+ * may be private to each thread. */
 static bool is_vouched_for(Arena *arena, const CStmt *loop, const CAccess *a, const CAccess *b) {
     int32_t distance = 0;
     const CExpr *stride = loop->pragma.is_parallel ? c_stride(arena, loop, a->element) : NULL;
     bool is_plain = stride && stride->kind == C_CONSTANT && c_distance(a->element, b->element, &distance);
-    return loop->pragma.is_parallel && !is_plain;
+    return loop->pragma.is_parallel && !is_plain && a->element->variable->is_pointer;
 }
 
 /* Two accesses of one loop's own body, at a constant distance, need no solver: the distance must be so many strides. */

@@ -14,8 +14,6 @@ typedef struct Sequel {
     const struct Sequel *outer;
 } Sequel;
 
-static bool is_mention(const void *variable, const CExpr *expr) { return expr->variable == variable; }
-
 /* `for (k = 0; k < len(a); k++) a[k] = ...;` */
 static bool fills(const CStmt *loop, const CVariable *array) {
     int64_t start = 0;
@@ -42,7 +40,7 @@ static Fate fate_at(const CStmt *stmt, const CVariable *variable, bool *may_brea
     if (stmt->kind == C_DECLARE && stmt->variable == variable) return OVERWRITTEN;
     if (stmt->kind == C_ASSIGN && c_root(stmt->target)->variable == variable)
         return stmt->target->kind == C_VARIABLE && !c_mentions(stmt->value, variable) ? OVERWRITTEN : UNTOUCHED;
-    if (c_any_own_expr(stmt, is_mention, variable)) return READ;
+    if (c_any_own_expr(stmt, c_is_mention, variable)) return READ;
 
     bool breaks_inside = false;
     if (c_is_loop(stmt) && fills(stmt, variable)) return OVERWRITTEN;
@@ -78,7 +76,7 @@ static bool is_live(const Liveness *liveness, const Sequel *sequel, const CVaria
         if (!sequel->holder || !c_is_loop(sequel->holder)) continue;
 
         /* It may go round again, or leave. */
-        if (!is_overwritten && (c_any_own_expr(sequel->holder, is_mention, variable) ||
+        if (!is_overwritten && (c_any_own_expr(sequel->holder, c_is_mention, variable) ||
                                 fate_in(sequel->holder->body, variable, &may_break) == READ))
             return true;
         if (c_declares(sequel->holder->body, variable)) return false;

@@ -139,14 +139,9 @@ static Choice rearranged(Site site, CBlock code, uint32_t tries) {
     return code.count ? choice_of(site.prover->arena, plan_block(site, code, tries)) : (Choice){0};
 }
 
-static bool is_loop(const void *unused, const CStmt *stmt) {
-    (void)unused;
-    return c_is_loop(stmt);
-}
-
 static Choice plan_loop(Site site, const CStmt *loop, uint32_t tries) {
     CProver *prover = site.prover;
-    bool is_innermost = !c_any_stmt(loop->body, is_loop, NULL);
+    bool is_innermost = !c_has_loop(loop->body);
     int64_t rounds = 0;
     if (is_innermost && tries & TRY_HOST && loop->kind == C_FOR &&
         c_is_int_constant(c_rounds(prover->arena, loop), &rounds) && rounds < FEWEST_ROUNDS)

@@ -70,7 +70,8 @@ static bool expand_operation(Arena *arena, const CExpr *expr, CPolynomial *resul
 
     CPolynomial a = expr->count == 2 ? c_polynomial(arena, expr->operands[0]) : (CPolynomial){0};
     CPolynomial b = c_polynomial(arena, last);
-    if (expr->op == C_MUL || expr->op == C_SHL) return multiply(arena, a, b, expr->type->word == WORD_UINT, result);
+    if (expr->op == C_MUL || expr->op == C_SHL)
+        return multiply(arena, a, b, !word_type_is_signed(expr->type->word), result);
 
     *result = c_polynomial_sum(arena, a, expr->op == C_ADD ? 1 : -1, b);
     return result->count <= MOST_TERMS;
@@ -115,10 +116,9 @@ void c_polynomial_divide(Arena *arena, CPolynomial polynomial, const CExpr *atom
     }
 }
 
-/* An atom that was cut down to an `int` is whole again in a type as wide as its own. */
+/* An atom that was made an `int` has its own value again in a type that can hold it. */
 static const CExpr *atom_as(Arena *arena, const CExpr *atom, const Type *type) {
-    bool was_wide =
-        atom->kind == C_CONVERT && c_is_integer(atom->operands[0]->type) && atom->operands[0]->type->has_wide;
+    bool was_wide = atom->kind == C_CONVERT && c_is_integer(atom->operands[0]->type);
     return c_convert(arena, type, was_wide ? atom->operands[0] : atom);
 }
 

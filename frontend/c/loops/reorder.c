@@ -29,11 +29,9 @@ static void list_statements(Arena *arena, CDistribution *distribution, CBlock bl
     }
 }
 
-static bool is_same_stmt(const void *wanted, const CStmt *stmt) { return stmt == wanted; }
-
 static uint32_t statement_of(const CDistribution *distribution, const CAccess *access) {
     uint32_t k = 0;
-    while (!c_any_stmt(c_part(distribution->statements, k, k + 1), is_same_stmt, access->stmt)) k++;
+    while (!c_any_stmt(c_part(distribution->statements, k, k + 1), c_is_same_stmt, access->stmt)) k++;
     return k;
 }
 

@@ -72,14 +72,12 @@ typedef struct {
     bool *is_first;
 } RoleSearch;
 
-static bool is_mention(const void *variable, const CExpr *expr) { return expr->variable == variable; }
-
 /* Stops at the first statement that makes the variable a carried one. */
 static bool spoils_role(const void *context, const CStmt *stmt) {
     const RoleSearch *search = context;
     CVariable *variable = search->scalar->variable;
     if (stmt->kind != C_ASSIGN || c_root(stmt->target)->variable != variable)
-        return c_any_own_expr(stmt, is_mention, variable);
+        return c_any_own_expr(stmt, c_is_mention, variable);
 
     CScalar here = role_in(stmt, variable);
     if (*search->is_first) *search->scalar = here;

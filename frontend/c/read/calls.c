@@ -73,8 +73,14 @@ const CFunction *c_read_function(CReader *r, CXCursor definition, CRole role) {
     r->scope.in_helper = role == C_HELPER;
     function->result = r->scope.result;
 
-    for (uint32_t i = 0; i < argument_count(r, definition); i++)
-        LIST_PUSH(r->arena, function->params, read_parameter(r, argument_of(r, definition, i)));
+    for (uint32_t i = 0; i < argument_count(r, definition); i++) {
+        CXCursor parameter = argument_of(r, definition, i);
+        CXType passed = r->clang->getCanonicalType(r->clang->getArgType(r->clang->getCursorType(definition), i));
+        if (c_type_at(r, parameter).kind == CXType_Float && passed.kind != CXType_Float)
+            c_refuse(r, parameter,
+                     "an old-style definition gets this `float` as a `double`; declare it between the parentheses");
+        LIST_PUSH(r->arena, function->params, read_parameter(r, parameter));
+    }
     read_body(r, definition, caller);
     r->block = outer;
     return function;
@@ -143,6 +149,7 @@ static const CExpr *inline_call(CReader *r, CXCursor call, CXCursor definition) 
     }
     c_sequence_point(r);
 
+    r->synchronized_calls += c_synchronizes(r, definition);
     read_body(r, definition, caller);
     r->later = waiting;
     return result ? c_use(r->arena, result) : NULL;

@@ -14,7 +14,7 @@ void c_refuse(CReader *r, CXCursor at, const char *format, ...) {
 }
 
 void c_enter(CReader *r, CXCursor cursor) {
-    if (!r->is_in_table && ++r->nodes > MOST_NODES)
+    if (!r->reads_constant && ++r->nodes > MOST_NODES)
         c_refuse(r, cursor, "with its calls inlined, it passes the limit of %d statements and expressions", MOST_NODES);
     if (++r->depth > DEEPEST) c_refuse(r, cursor, "this nests deeper than the limit of %d", DEEPEST);
 }

@@ -14,12 +14,31 @@ CBinding *c_bind(CReader *r, CXCursor declaration) {
     return binding;
 }
 
+/* Whether the expression, or any in it, is of a kind that passes the test. */
+static bool has_node(CReader *r, CXCursor expr, bool (*test)(CReader *r, CXCursor node)) {
+    c_enter(r, expr);
+    Cursors children = c_children(r, expr);
+    bool found = test(r, expr);
+    for (uint32_t i = 0; i < children.count && !found; i++) found = has_node(r, children.items[i], test);
+
+    c_leave(r);
+    return found;
+}
+
 /* Initialisers */
 
 typedef struct {
     Cursors items;
     uint32_t next;
+    bool has_effects; /* so each item is worked out before the next */
 } InitializerItems;
+
+static bool may_have_effect(CReader *r, CXCursor node) {
+    enum CXUnaryOperatorKind unary = r->clang->getCursorUnaryOperatorKind(node);
+    return node.kind == CXCursor_CallExpr || node.kind == CXCursor_CompoundAssignOperator ||
+           r->clang->getCursorBinaryOperatorKind(node) == CXBinaryOperator_Assign ||
+           (unary >= CXUnaryOperator_PostInc && unary <= CXUnaryOperator_PreDec);
+}
 
 static const CExpr *zero_of(CReader *r, const Type *type) {
     if (type->kind == TYPE_WORD) return c_convert(r->arena, type, c_number(r->arena, 0));
@@ -76,7 +95,13 @@ static const CExpr *take_part(CReader *r, InitializerItems *list, CXType type) {
     if (!is_whole) return take_parts(r, item, list, type, false);
 
     list->next++;
-    return c_read_initializer(r, item, type);
+    const CExpr *part = c_read_initializer(r, item, type);
+    if (!list->has_effects) return part;
+
+    if (c_any_expr(part, c_is_not_literal, NULL))
+        part = c_add_temporary(r->arena, r->block, c_place(r, item), "item", part);
+    c_sequence_point(r);
+    return part;
 }
 
 static const CExpr *take_parts(CReader *r, CXCursor at, InitializerItems *list, CXType type, bool has_braces) {
@@ -105,7 +130,8 @@ const CExpr *c_read_initializer(CReader *r, CXCursor initializer, CXType type) {
         return string_initializer(r, c_bare(r, initializer), c_type(r, initializer, type));
     if (initializer.kind != CXCursor_InitListExpr) return c_cast(r, initializer, type, c_read_value(r, initializer));
 
-    InitializerItems list = {c_children(r, initializer), 0};
+    InitializerItems list = {c_children(r, initializer), 0,
+                             !r->reads_constant && has_node(r, initializer, may_have_effect)};
     if (c_type(r, initializer, type)->kind != TYPE_WORD) return take_parts(r, initializer, &list, type, true);
     return list.items.count ? take_part(r, &list, type) : zero_of(r, c_type(r, initializer, type));
 }
@@ -118,7 +144,9 @@ static bool is_const(CReader *r, CXType type) {
 
 static CBinding *constant_binding(CReader *r, CXCursor use, CXCursor declaration) {
     const char *name = c_spelling(r, declaration);
-    if (!is_const(r, c_type_at(r, declaration)) || c_type_at(r, declaration).kind == CXType_Pointer)
+    if (c_type_at(r, declaration).kind == CXType_Pointer)
+        c_refuse(r, use, "the pointer '%s' outlives the call; pass it as a parameter, or make it a const array", name);
+    if (!is_const(r, c_type_at(r, declaration)))
         c_refuse(r, use, "'%s' outlives the call; pass it as a parameter, or if it never changes declare it const",
                  name);
 
@@ -135,10 +163,10 @@ static CBinding *constant_binding(CReader *r, CXCursor use, CXCursor declaration
     binding->variable = c_new_variable(r->arena, name, c_type(r, use, type), c_place(r, definition));
 
     /* A table is not code, so it does not count toward the function's size. */
-    bool was_in_table = r->is_in_table;
-    r->is_in_table = true;
+    bool reads_constant = r->reads_constant;
+    r->reads_constant = true;
     binding->variable->constant = c_read_initializer(r, r->clang->Cursor_getVarDeclInitializer(definition), type);
-    r->is_in_table = was_in_table;
+    r->reads_constant = reads_constant;
 
     LIST_PUSH(r->arena, r->constants, binding);
     return binding;
@@ -157,6 +185,11 @@ CBinding *c_binding_of(CReader *r, CXCursor use) {
 
 /* Arrays in memory */
 
+/* To C, a `const` variable in a size makes that a variable one. */
+static bool is_variable(CReader *r, CXCursor node) {
+    return node.kind == CXCursor_DeclRefExpr && r->clang->getCursorReferenced(node).kind != CXCursor_EnumConstantDecl;
+}
+
 /* libclang gives the sizes that a declarator spells from the innermost out, and then its initialiser. */
 static CExprs variable_sizes(CReader *r, CXCursor declaration) {
     Cursors children = c_children(r, declaration);
@@ -166,8 +199,8 @@ static CExprs variable_sizes(CReader *r, CXCursor declaration) {
     for (uint32_t i = 0; i < children.count; i++) {
         if (!r->clang->isExpression(children.items[i].kind) || r->clang->equalCursors(children.items[i], initializer))
             continue;
-        const CExpr *size = c_convert(r->arena, C_INT, c_read_value(r, children.items[i]));
-        if (size->kind != C_CONSTANT) LIST_PUSH(r->arena, sizes, size);
+        if (c_bare(r, children.items[i]).kind != CXCursor_UnaryExpr && has_node(r, children.items[i], is_variable))
+            LIST_PUSH(r->arena, sizes, c_convert(r->arena, C_INT, c_read_value(r, children.items[i])));
     }
     return sizes;
 }
@@ -189,6 +222,8 @@ CVariable *c_array_of(CReader *r, CXCursor declaration) {
     for (uint32_t d = levels.count, next = 0; d-- > array->is_pointer;) {
         if (r->clang->getArraySize(levels.items[d]) >= 0)
             array->sizes.items[d] = c_number(r->arena, r->clang->getArraySize(levels.items[d]));
+        else if (next < spelled.count && spelled.items[next]->kind == C_CONSTANT)
+            array->sizes.items[d] = spelled.items[next++];
         else if (next < spelled.count)
             array->sizes.items[d] = c_add_temporary(
                 r->arena, r->block, place, arena_format(r->arena, "%s_size", array->name), spelled.items[next++]);
@@ -226,11 +261,6 @@ static void declare_in_memory(CReader *r, CXCursor declaration) {
     c_bind(r, declaration)->variable = array;
 }
 
-static bool is_not_constant(const void *unused, const CExpr *expr) {
-    (void)unused;
-    return expr->variable || expr->function;
-}
-
 void c_read_declaration(CReader *r, CXCursor declaration) {
     /* A static variable is read where it is first used. */
     if (declaration.kind != CXCursor_VarDecl || r->clang->Cursor_hasVarDeclGlobalStorage(declaration)) return;
@@ -249,7 +279,7 @@ void c_read_declaration(CReader *r, CXCursor declaration) {
         c_bind(r, declaration)->variable = variable;
 
         const CExpr *value = has_value ? c_read_initializer(r, initializer, type) : NULL;
-        bool is_fixed = value && is_const(r, type) && !c_any_expr(value, is_not_constant, NULL);
+        bool is_fixed = value && is_const(r, type) && !c_any_expr(value, c_is_not_literal, NULL);
         if (is_fixed && (value->kind == C_LIST || c_is_int_constant(value, NULL)))
             variable->constant = value;
         else

@@ -77,16 +77,16 @@ static const CExpr *operation(CReader *r, COperator op, const CExpr *a, const CE
     return c_binary(r->arena, op, a, b);
 }
 
-/* Gives the value of the assignment, if it is wanted. A place in memory might move when it is assigned. */
+/* Gives the value of the assignment, if it is wanted. The target itself might have changed again before that is used.
+ */
 static const CExpr *assign(CReader *r, CXCursor at, const CExpr *target, const CExpr *value, bool is_wanted) {
     Place place = c_place(r, at);
     if (c_root(target)->variable->constant)
         c_refuse(r, at, "this changes the constant '%s'", c_root(target)->variable->name);
 
-    bool needs_copy = is_wanted && target->kind != C_VARIABLE;
-    if (needs_copy) value = c_add_temporary(r->arena, r->block, place, "assigned", value);
+    if (is_wanted && value->kind != C_CONSTANT) value = c_add_temporary(r->arena, r->block, place, "assigned", value);
     c_add_assign(r->arena, r->block, place, target, value);
-    return needs_copy ? value : target;
+    return value;
 }
 
 /* clang has converted the right side to the type that the operation is done in, except for a shift. */
@@ -116,8 +116,11 @@ static const CExpr *read_step(CReader *r, CXCursor expr, bool is_wanted) {
     COperator op = kind == CXUnaryOperator_PreInc || kind == CXUnaryOperator_PostInc ? C_ADD : C_SUB;
     const CExpr *one = c_convert(r->arena, old->type, c_number(r->arena, 1));
     const CExpr *next = c_cast(r, expr, c_type_at(r, expr), c_binary(r->arena, op, old, one));
-    if (!is_wanted || kind == CXUnaryOperator_PreInc || kind == CXUnaryOperator_PreDec)
-        return assign(r, expr, target, next, is_wanted);
+    if (!is_wanted || kind == CXUnaryOperator_PreInc || kind == CXUnaryOperator_PreDec) {
+        /* A counter stays in plain view, as in `while (--n)`. */
+        const CExpr *value = assign(r, expr, target, next, is_wanted && target->kind != C_VARIABLE);
+        return target->kind == C_VARIABLE ? target : value;
+    }
 
     Place place = c_place(r, expr);
     if (target->kind == C_VARIABLE) {

@@ -71,9 +71,9 @@ static void list_headers(CReader *r, CFile *file) {
 
 static const CFunction *try_reading(CReader *r, CXCursor definition) {
     r->callers.count = r->nodes = r->depth = r->jumps = 0;
-    r->is_in_table = false;
     r->scope = (struct CScope){0};
     r->later = (CBlock){0};
+    r->reads_constant = false;
     if (setjmp(r->refused)) return NULL;
     return c_read_function(r, definition, C_PROGRAM);
 }
@@ -110,6 +110,10 @@ const CFile *c_read_file(Arena *arena, const ClangLibrary *clang, const Source *
         /* A header's static functions are only there to be called. */
         Cursors items = c_children(r, clang->getTranslationUnitCursor(parse.unit));
         for (const CXCursor *item = items.items; item < items.items + items.count; item++) {
+            if (item->kind == CXCursor_VarDecl && clang->getCursorLinkage(*item) == CXLinkage_External &&
+                (clang->isCursorDefinition(*item) || !clang->Cursor_hasVarDeclExternalStorage(*item)))
+                LIST_PUSH(arena, file->variables, c_new_variable(arena, c_spelling(r, *item), NULL, c_place(r, *item)));
+
             if (item->kind != CXCursor_FunctionDecl || !clang->isCursorDefinition(*item)) continue;
             bool is_here = !path_has_ending(c_place(r, *item).source->path, "h");
             if (is_here ||

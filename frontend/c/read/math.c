@@ -138,7 +138,8 @@ const CExpr *c_read_math(CReader *r, CXCursor call, const char *name) {
     if (is_gcc && (is_form_of(name, "inf") || is_form_of(name, "huge_val")))
         return c_real(r->arena, c_type(r, call, c_type_at(r, call)), INFINITY);
 
-    const char *built_in = built_in_for(r, name);
+    bool counts = strncmp(name, "clz", strlen("clz")) == 0 || strncmp(name, "popcount", strlen("popcount")) == 0;
+    const char *built_in = counts && !is_gcc ? NULL : built_in_for(r, name);
     CExprs arguments = {0};
     for (int i = 0; (built_in || is_gcc) && i < r->clang->Cursor_getNumArguments(call); i++)
         LIST_PUSH(r->arena, arguments, c_read_value(r, r->clang->Cursor_getArgument(call, (unsigned)i)));
@@ -147,7 +148,6 @@ const CExpr *c_read_math(CReader *r, CXCursor call, const char *name) {
     if (strcmp(name, "expect") == 0) return arguments.items[0];
     if (!built_in) return classify(r->arena, name, arguments.items[0]);
 
-    bool counts = strcmp(built_in, "clz") == 0 || strcmp(built_in, "popcount") == 0;
     const Type *type = counts ? C_INT : strcmp(built_in, "isnan") == 0 ? C_BOOL : arguments.items[0]->type;
     return c_call(r->arena, type, built_in, arguments.items, arguments.count);
 }

@@ -37,12 +37,19 @@ static const CExpr *element_offset(CReader *r, CPointer pointer) {
 }
 
 CPointer c_pointer_flat(CReader *r, CPointer pointer) {
-    if (!pointer.array) return pointer;
-    return (CPointer){pointer.array, pointer.array->sizes.count - 1, just(r, element_offset(r, pointer)), NULL};
+    if (pointer.array)
+        return (CPointer){pointer.array, pointer.array->sizes.count - 1,
+                          .subscripts = just(r, element_offset(r, pointer))};
+
+    while (pointer.subscripts.count && pointer.value->type->element->kind == TYPE_ARRAY)
+        pointer = (CPointer){.value = c_index(r->arena, pointer.value, pointer.subscripts.items[0]),
+                             .subscripts = just(r, c_number(r->arena, 0))};
+    pointer.may_leave_row = true;
+    return pointer;
 }
 
 CPointer c_pointer_to_array(CReader *r, CVariable *array) {
-    return (CPointer){array, 0, just(r, c_number(r->arena, 0)), NULL};
+    return (CPointer){array, .subscripts = just(r, c_number(r->arena, 0))};
 }
 
 CPointer c_pointer_plus(CReader *r, CXCursor at, CPointer pointer, const CExpr *distance) {
@@ -66,7 +73,19 @@ static bool has_constant_rows(const CVariable *array) {
     return true;
 }
 
+/* Element `k` of a row, where `k` may run on into the rows after it. */
+static const CExpr *across_rows(Arena *arena, const CExpr *row, const CExpr *k) {
+    if (row->kind != C_INDEX) return c_index(arena, row, k);
+
+    const CExpr *width = c_number(arena, row->type->count);
+    const CExpr *flat = c_binary(arena, C_ADD, c_binary(arena, C_MUL, row->operands[1], width), k);
+    return c_index(arena, across_rows(arena, row->operands[0], c_binary(arena, C_DIV, flat, width)),
+                   c_binary(arena, C_REM, flat, width));
+}
+
 const CExpr *c_pointed_to(CReader *r, CXCursor at, CPointer pointer) {
+    if (pointer.may_leave_row && pointer.subscripts.count)
+        return across_rows(r->arena, pointer.value, pointer.subscripts.items[0]);
     if (!pointer.array)
         return pointer.subscripts.count ? c_index(r->arena, pointer.value, pointer.subscripts.items[0]) : pointer.value;
 
@@ -89,7 +108,17 @@ static CPointer read_sum(CReader *r, CXCursor expr, bool subtracts) {
     uint32_t which = !c_points(c_type_at(r, operands.items[0]));
     CPointer pointer = c_read_pointer(r, operands.items[which]);
 
-    const CExpr *distance = c_convert(r->arena, C_INT, c_read_value(r, operands.items[!which]));
+    const CExpr *given = c_read_value(r, operands.items[!which]);
+    const CExpr *distance = c_convert(r->arena, C_INT, given);
+
+    /* An end pointer stands for a length. Subscripts, and steps in loops, are checked with the arrays' extents. */
+    const CExpr *is_whole =
+        c_binary(r->arena, C_EQ, c_convert(r->arena, C_INT64, given), c_convert(r->arena, C_INT64, distance));
+    if (expr.kind != CXCursor_ArraySubscriptExpr && !r->scope.loop_depth && !r->scope.in_helper &&
+        is_whole->kind != C_CONSTANT && !c_equal(is_whole->operands[0], is_whole->operands[1]))
+        c_add(r->arena, r->block,
+              (CStmt){C_ASSERT, c_place(r, expr), .value = is_whole,
+                      .message = "a pointer moves by 2^31 elements or more"});
     return c_pointer_plus(r, expr, pointer, subtracts ? c_unary(r->arena, C_NEGATE, distance) : distance);
 }
 
@@ -133,8 +162,8 @@ const CExpr *c_read_place(CReader *r, CXCursor expr) {
     if (expr.kind != CXCursor_CompoundLiteralExpr && expr.kind != CXCursor_StringLiteral)
         c_refuse(r, expr, "this is outside the subset; write it with plain variables and subscripts");
     CXCursor initializer = expr.kind == CXCursor_StringLiteral ? expr : c_last_child(r, expr);
-    return c_add_temporary(r->arena, r->block, c_place(r, expr), "literal",
-                           c_read_initializer(r, initializer, c_type_at(r, expr)));
+    const CExpr *literal = c_read_initializer(r, initializer, c_type_at(r, expr));
+    return r->reads_constant ? literal : c_add_temporary(r->arena, r->block, c_place(r, expr), "literal", literal);
 }
 
 /* Pointer variables */
@@ -162,6 +191,7 @@ static bool varies(const void *unused, const CExpr *expr) {
 
 static void assign_pointer(CReader *r, CXCursor at, CBinding *binding, CPointer value) {
     if (value.depth) value.subscripts = just(r, element_offset(r, value));
+    value.may_leave_row = value.value;
     if (!binding->has_target) binding->target = value;
     binding->has_target = true;
 
@@ -259,12 +289,18 @@ static CPointer read_choice(CReader *r, CXCursor expr) {
     return a;
 }
 
-static bool has_same_pointee(CReader *r, CXCursor at, CXType a, CXType b) {
-    do {
+/* Only a conversion that C makes itself keeps a size that is not constant. */
+static bool has_same_pointee(CReader *r, CXCursor cast, CXType a, CXType b) {
+    for (;;) {
         a = c_pointee(r, a);
         b = c_pointee(r, b);
-    } while (c_is_array_type(a) && c_is_array_type(b) && r->clang->getArraySize(a) == r->clang->getArraySize(b));
-    return !c_is_array_type(a) && !c_is_array_type(b) && type_equal(c_type(r, at, a), c_type(r, at, b));
+        if (!c_is_array_type(a) || !c_is_array_type(b)) break;
+
+        bool varies = a.kind != CXType_ConstantArray || b.kind != CXType_ConstantArray;
+        if (varies ? cast.kind == CXCursor_CStyleCastExpr : r->clang->getArraySize(a) != r->clang->getArraySize(b))
+            return false;
+    }
+    return !c_is_array_type(a) && !c_is_array_type(b) && type_equal(c_type(r, cast, a), c_type(r, cast, b));
 }
 
 /* A cast may change qualifiers, or take an array of rows as one of their elements. */
@@ -279,14 +315,14 @@ static CPointer read_cast(CReader *r, CXCursor expr) {
     CPointer pointer = c_read_pointer(r, operand);
     CXType type = c_type_at(r, expr);
     CXType pointee = c_pointee(r, type);
-    bool is_plain = expr.kind == CXCursor_UnexposedExpr && c_is_array_type(pointee);
     if (pointee.kind == CXType_Void)
         c_refuse(r, expr, "a `void *` is outside the subset; give the pointer its real type");
-    if (is_plain || has_same_pointee(r, expr, type, c_type_at(r, operand))) return pointer;
+    if (has_same_pointee(r, expr, type, c_type_at(r, operand))) return pointer;
 
-    if (!pointer.array || c_is_array_type(pointee) || !type_equal(c_type(r, expr, pointee), pointer.array->type))
+    pointer = c_pointer_flat(r, pointer);
+    if (c_is_array_type(pointee) || !type_equal(c_type(r, expr, pointee), c_pointed_to(r, expr, pointer)->type))
         c_refuse(r, expr, "this takes memory as another type; pass a pointer of the type that is used");
-    return c_pointer_flat(r, pointer);
+    return pointer;
 }
 
 static CPointer read_pointer(CReader *r, CXCursor expr) {

@@ -42,8 +42,11 @@ static void apply(Arena *arena, TextList words, CPragma *pragma) {
     if (is_word(words, 2, "res")) pragma->is_parallel |= is_word(words, 3, "parallel");
     if (!is_word(words, 2, "omp") || !(has_word(words, "for") || has_word(words, "simd"))) return;
 
-    pragma->is_parallel |= !has_word(words, "safelen") && !has_word(words, "ordered");
     add_clauses(arena, words, "reduction", &pragma->reductions);
+
+    /* These say that rounds may depend on each other after all. The last is a reduction of an array. */
+    pragma->is_parallel |= !has_word(words, "safelen") && !has_word(words, "ordered") && !has_word(words, "if") &&
+                           !has_word(pragma->reductions, "[");
     add_clauses(arena, words, "private", &pragma->privates);
 }
 
@@ -58,10 +61,18 @@ static const char *line_before(const char *text, const char *line) {
     }
 }
 
-/* Rounds that wait for each other in such a section do depend on each other. */
-static bool synchronizes(Arena *arena, const char *text, const char *end) {
-    for (; (text = memchr(text, '#', (size_t)(end - text))); text++) {
-        TextList words = words_of(arena, text, text + strcspn(text, "\n"));
+bool c_synchronizes(CReader *r, CXCursor code) {
+    CXSourceRange extent = r->clang->getCursorExtent(code);
+    CXFile file = NULL;
+    unsigned start = 0;
+    unsigned end = 0;
+    r->clang->getExpansionLocation(r->clang->getRangeStart(extent), &file, NULL, NULL, &start);
+    r->clang->getExpansionLocation(r->clang->getRangeEnd(extent), NULL, NULL, NULL, &end);
+
+    const Source *source = c_source_of(r, file);
+    for (size_t at = start; at < MIN(end, source->size); at++) {
+        const char *text = source->text + at;
+        TextList words = *text == '#' ? words_of(r->arena, text, text + strcspn(text, "\n")) : (TextList){0};
         if (is_word(words, 2, "omp") && (is_word(words, 3, "atomic") || is_word(words, 3, "critical"))) return true;
     }
     return false;
@@ -78,9 +89,7 @@ CPragma c_read_pragma(CReader *r, CXCursor loop) {
     CXFile file = NULL;
     unsigned column = 0;
     unsigned start = 0;
-    unsigned end = 0;
     r->clang->getExpansionLocation(r->clang->getRangeStart(extent), &file, NULL, &column, &start);
-    r->clang->getExpansionLocation(r->clang->getRangeEnd(extent), NULL, NULL, NULL, &end);
 
     /* A loop that does not start its line, or that a macro makes, may be inside the one that a pragma means. */
     CPragma pragma = {0};
@@ -97,7 +106,6 @@ CPragma c_read_pragma(CReader *r, CXCursor loop) {
         line = before;
     }
 
-    if (pragma.is_parallel && end <= source->size && start < end)
-        pragma.is_parallel = !synchronizes(r->arena, source->text + start, source->text + end);
+    pragma.is_parallel = pragma.is_parallel && !c_synchronizes(r, loop);
     return pragma;
 }

@@ -18,7 +18,9 @@ static const char *base_text(CReader *r, PointerEntry *prototype, CXType type, b
 
 static const char *parameter_text(CReader *r, PointerEntry *prototype, CXCursor parameter) {
     CXType type = c_type_at(r, parameter);
-    const char *name = c_spelling(r, parameter);
+
+    /* The name may be a keyword of C++, or a macro of whoever includes the header. */
+    const char *name = arena_format(r->arena, "/* %s */", c_spelling(r, parameter));
     if (!c_points(type)) return arena_format(r->arena, "%s %s", base_text(r, prototype, type, false), name);
 
     /* An array's qualifiers are those of its elements, but clang keeps them on the array. */
@@ -33,10 +35,10 @@ static const char *parameter_text(CReader *r, PointerEntry *prototype, CXCursor 
 
     const char *base = base_text(r, prototype, type, true);
     const char *qualifier = is_const && !r->clang->isConstQualifiedType(type) ? "const " : "";
-    if (varies || strstr(base, "void"))
-        return arena_format(r->arena, "%svoid *%s", is_const || r->clang->isConstQualifiedType(type) ? "const " : "",
+    if (varies || strcmp(base, "void") == 0 || strcmp(base, "const void") == 0)
+        return arena_format(r->arena, "%svoid * %s", is_const || r->clang->isConstQualifiedType(type) ? "const " : "",
                             name);
-    return arena_format(r->arena, *sizes ? "%s%s (*%s)%s" : "%s%s *%s%s", qualifier, base, name, sizes);
+    return arena_format(r->arena, *sizes ? "%s%s (* %s)%s" : "%s%s * %s%s", qualifier, base, name, sizes);
 }
 
 PointerEntry c_read_prototype(CReader *r, CXCursor definition) {

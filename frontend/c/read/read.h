@@ -16,6 +16,7 @@ typedef struct {
 
 typedef struct {
     LIST(CDefinition) definitions;
+    CVariables variables;         /* that it defines for other files to use; they have no type */
     LIST(const Source *) sources; /* the file, and the headers that it includes, but for the system's */
 } CFile;
 

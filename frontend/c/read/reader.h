@@ -19,6 +19,7 @@ typedef struct {
     CExprs subscripts; /* one for each dimension down to `depth`; or only one, which counts elements */
 
     const CExpr *value; /* in place of `array`: an array that is a value, with one subscript; or any other, with none */
+    bool may_leave_row; /* of such a value, as a pointer variable may */
 } CPointer;
 
 /* What a declared name stands for. */
@@ -57,8 +58,8 @@ typedef struct {
     jmp_buf refused;
     Obstacle refusal;
     Cursors callers;
+    uint32_t synchronized_calls; /* so far */
     uint32_t nodes, depth, jumps;
-    bool is_in_table;
 
     /* Of the body that is being read, which may be a callee's. */
     struct CScope {
@@ -67,8 +68,9 @@ typedef struct {
         bool in_helper;
         uint32_t loop_depth;
     } scope;
-    CBlock *block; /* gets the statements */
-    CBlock later;  /* the `++`s that wait for the next sequence point */
+    bool reads_constant; /* whose initialiser has no effects, and is in no block */
+    CBlock *block;       /* gets the statements */
+    CBlock later;        /* the `++`s that wait for the next sequence point */
 } CReader;
 
 /* ---- cursors.c ---- */
@@ -161,6 +163,9 @@ PointerEntry c_read_prototype(CReader *r, CXCursor definition);
 
 CBlock c_read_block(CReader *r, CXCursor stmt);
 CPragma c_read_pragma(CReader *r, CXCursor loop);
+
+/* Whether its text has a section that OpenMP runs in one thread at a time, so that rounds do depend on each other. */
+bool c_synchronizes(CReader *r, CXCursor code);
 
 /* Rewrites the block so that what went to its end by such a jump gets there through `if`s. */
 CBlock c_without_jumps(Arena *arena, CBlock block, CStmtKind jump, Place place);

@@ -105,6 +105,7 @@ static void read_loop(CReader *r, CXCursor cursor, LoopParts parts) {
     Place place = c_place(r, cursor);
     if (parts.start) read_statement(r, *parts.start);
 
+    uint32_t synchronized_calls = r->synchronized_calls;
     if (++r->scope.loop_depth > C_DEEPEST_NEST)
         c_refuse(r, cursor, "loops nest deeper than the limit of %d", C_DEEPEST_NEST);
     LoopTest test = parts.tests_last ? (LoopTest){0} : read_test(r, parts.condition);
@@ -122,6 +123,7 @@ static void read_loop(CReader *r, CXCursor cursor, LoopParts parts) {
     bool tests_first = !parts.tests_last && !test.before.count && !(test.after.count && c_jumps_out(round, C_BREAK));
     CStmt loop = {C_WHILE, place, .value = tests_first ? test.holds : c_integer(arena, C_BOOL, true)};
     loop.pragma = c_read_pragma(r, cursor);
+    loop.pragma.is_parallel &= r->synchronized_calls == synchronized_calls;
 
     if (tests_first) c_add_all(arena, &loop.body, test.after);
     if (!tests_first && !parts.tests_last) add_exit(arena, &loop.body, place, test);

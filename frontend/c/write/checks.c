@@ -2,8 +2,6 @@
  * that they do not overlap. */
 #include "frontend/c/write/write.h"
 
-#define C_INT64 type_word(WORD_INT64)
-
 CVariable *c_variable_beside(CProgramWriter *writer, const CVariable *array, const char *suffix, const Type *type) {
     return c_new_variable(writer->arena, arena_format(writer->arena, "%s_%s", array->name, suffix), type, array->place);
 }
@@ -53,7 +51,7 @@ static const CExpr *byte_at(Arena *arena, const CExtent *extent, CVariable *elem
 }
 
 /* Finds the extents that are needed, and gives whether two of them overlap. Null if one cannot be found. */
-static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CBlock body, Obstacle *why) {
+static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CBlock body, bool may_load, Obstacle *why) {
     Arena *arena = writer->arena;
     const CExpr *overlap = c_integer(arena, C_BOOL, false);
 
@@ -67,7 +65,7 @@ static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CBlock bod
 
         CExtent wide = wide_extent(writer, out, extent);
         CBlock finding = {0};
-        if (!c_find_extent(writer->prover, body, &wide, is_needed, &finding, why)) return NULL;
+        if (!c_find_extent(writer->prover, body, &wide, is_needed && may_load, &finding, why)) return NULL;
         c_add_all(arena, out, c_on_host(writer, c_extent_kernels(writer->prover, finding)));
 
         const CExpr *first = c_use(arena, wide.first);
@@ -77,7 +75,10 @@ static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CBlock bod
             arena, C_LE,
             c_max(arena, c_max(arena, end, c_unary(arena, C_NEGATE, first)), c_binary(arena, C_SUB, end, first)),
             limit);
-        add_assert(writer, out, extent->array, fits, "reaches 2^31 elements or more of");
+        if (wide.is_loose)
+            overlap = c_binary(arena, C_EITHER, overlap, c_unary(arena, C_NOT, fits));
+        else
+            add_assert(writer, out, extent->array, fits, "reaches 2^31 elements or more of");
 
         /* An extent that is empty lies at the pointer itself, and overlaps nothing. */
         const CExpr *is_used = c_binary(arena, C_LT, first, end);
@@ -101,11 +102,6 @@ static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CBlock bod
  * time. The whole function is tried first. Where its extents depend on what it writes, its loops are tried one by one,
  * and then those inside them. */
 
-static bool has_kernel(const void *unused, const CStmt *stmt) {
-    (void)unused;
-    return stmt->kernel;
-}
-
 static bool has_parallel_kernel(const void *unused, const CStmt *stmt) {
     (void)unused;
     return stmt->kernel && stmt->kernel->is_parallel;
@@ -116,34 +112,47 @@ static bool is_load(const void *unused, const CExpr *expr) {
     return expr->kind == C_ELEMENT || expr->kind == C_SLICE;
 }
 
+/* Adds a test, and `then` for where the pointers pass it. */
+static void add_tested(Arena *arena, CBlock *out, CBlock test, const CExpr *overlap, CBlock then, Place place) {
+    c_add_all(arena, out, test);
+    c_add_if(arena, out, place, c_unary(arena, C_NOT, overlap), then, (CBlock){0});
+}
+
 /* False if the extents cannot be found, and then `why` says so if a parallel kernel is lost. */
 static bool add_region(CProgramWriter *writer, CBlock *out, CBlock written, CAnalysis analysis, Obstacle *why) {
     Arena *arena = writer->arena;
+    Place place = written.items[0]->place;
     bool is_parallel = c_any_stmt(analysis.planned, has_parallel_kernel, NULL);
     uint32_t kernels = writer->functions->count;
     for (uint32_t i = 0; i < writer->extents.count; i++) writer->extents.items[i].is_table = false;
 
     CBlock test = {0};
     CBlock planned = c_on_host(writer, analysis.planned);
-    const CExpr *overlap = find_overlap(writer, &test, analysis.simplified, why);
+    bool has_kernels = writer->functions->count > kernels;
+    const CExpr *overlap = find_overlap(writer, &test, analysis.simplified, has_kernels, why);
+    bool test_loads = c_any_expr_in(test, is_load, NULL);
 
     /* One lane is little quicker than the host, so it is not worth a pass over the data. */
-    bool is_tested = overlap && (is_parallel || !c_any_expr_in(test, is_load, NULL));
-    if (!is_tested) writer->functions->count = kernels;
-    if (!is_tested && is_parallel) return false;
+    if (!overlap || !has_kernels || (test_loads && !is_parallel)) {
+        writer->functions->count = kernels;
+        if (is_parallel) return false;
+        if (overlap && !test_loads) c_add_all(arena, out, test);
+        c_add_all(arena, out, c_on_host(writer, written));
+        return true;
+    }
 
-    CBlock code = c_on_host(writer, written);
-    if (is_tested) c_add_all(arena, out, test);
-    if (is_tested && c_any_stmt(analysis.planned, has_kernel, NULL))
-        c_add_if(arena, out, written.items[0]->place, overlap, code, planned);
-    else
-        c_add_all(arena, out, code);
+    const CExpr *is_done = c_add_temporary(arena, out, place, "is_done", c_integer(arena, C_BOOL, false));
+    c_add_assign(arena, &planned, place, is_done, c_integer(arena, C_BOOL, true));
+    CBlock tested = {0};
+    add_tested(arena, &tested, test, overlap, planned, place);
+
+    /* A test that follows indices must not get stale ones, so what can be known without them is tested first. */
+    CBlock first_test = {0};
+    const CExpr *first_overlap = test_loads ? find_overlap(writer, &first_test, analysis.simplified, false, why)
+                                            : c_integer(arena, C_BOOL, false);
+    add_tested(arena, out, first_test, first_overlap, tested, place);
+    c_add_if(arena, out, place, c_unary(arena, C_NOT, is_done), c_on_host(writer, written), (CBlock){0});
     return true;
-}
-
-static bool is_loop(const void *unused, const CStmt *stmt) {
-    (void)unused;
-    return c_is_loop(stmt);
 }
 
 /* A loop's region starts with the assignments in front of it, which give its counter a start. */
@@ -163,7 +172,7 @@ static CBlock in_regions(CProgramWriter *writer, CBlock block, Obstacle *slow) {
         CBlock region = c_part(front, 0, front.count);
         LIST_PUSH(arena, region, block.items[i]);
         if (!c_is_loop(&stmt) || !add_region(writer, &code, region, c_analyze(writer->prover, region), &why)) {
-            if (why.reason && !c_any_stmt(stmt.body, is_loop, NULL)) *slow = why;
+            if (why.reason && !c_has_loop(stmt.body)) *slow = why;
             stmt.body = in_regions(writer, stmt.body, slow);
             stmt.otherwise = in_regions(writer, stmt.otherwise, slow);
             c_add_all(arena, &code, front);

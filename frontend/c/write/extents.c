@@ -7,8 +7,6 @@
  */
 #include "frontend/c/write/write.h"
 
-#define C_INT64 type_word(WORD_INT64)
-
 /* What becomes of the `if`s. A slice that ignores them finds too much, which only a table cannot bear. */
 typedef enum { KEEP_CONDITIONS, TAKE_BOTH_ARMS, TAKE_NO_STEPS } Conditions;
 
@@ -22,8 +20,6 @@ typedef struct {
 } Slicer;
 
 /* Slicing */
-
-static bool is_same_stmt(const void *wanted, const CStmt *stmt) { return stmt == wanted; }
 
 static CBlock slice(Slicer *slicer, CBlock block, bool is_conditional, bool keeps_breaks);
 
@@ -59,7 +55,8 @@ static void slice_loop(Slicer *slicer, CBlock *out, const CStmt *loop, bool is_c
         add_note(slicer, &kept.body);
     }
 
-    if (kept.fits) c_add(arena, out, (CStmt){C_ASSERT, kept.place, .value = kept.fits, .message = C_TOO_MANY_ROUNDS});
+    if (kept.fits && slicer->conditions == KEEP_CONDITIONS)
+        c_add(arena, out, (CStmt){C_ASSERT, kept.place, .value = kept.fits, .message = C_TOO_MANY_ROUNDS});
     kept.fits = NULL;
     c_add(arena, out, kept);
 }
@@ -114,7 +111,7 @@ static CBlock on_copies(Arena *arena, CBlock block) {
 
 /* Nothing after the last statement that has the access matters. */
 static CBlock slice_of(Slicer *slicer, CBlock body) {
-    while (!c_any_stmt(c_part(body, body.count - 1, body.count), is_same_stmt, slicer->access->stmt)) body.count--;
+    while (!c_any_stmt(c_part(body, body.count - 1, body.count), c_is_same_stmt, slicer->access->stmt)) body.count--;
 
     for (;;) {
         CBlock kept = slice(slicer, body, false, false);
@@ -257,6 +254,21 @@ static CBlock in_closed_form(Arena *arena, CBlock block) {
     return rewritten;
 }
 
+/* Unsigned variables that are subtracted may have wrapped, so only the low bits of such an offset are right. */
+static const CExpr *as_int64(Arena *arena, const CExpr *offset) {
+    CPolynomial terms = c_polynomial(arena, offset);
+    const CExpr *wide = c_polynomial_expr(arena, terms, C_INT64);
+
+    for (uint32_t i = 0; i < terms.count; i++) {
+        for (uint32_t k = 0; k < terms.items[i].count && terms.items[i].factor < 0; k++) {
+            const CExpr *atom = terms.items[i].atoms[k];
+            if (atom->kind == C_CONVERT && atom->operands[0]->type->word == WORD_UINT)
+                return c_convert(arena, C_INT64, offset);
+        }
+    }
+    return wide;
+}
+
 static CBlock widening(Arena *arena, CBlock block, const CExtent *extent) {
     CBlock rewritten = {0};
     for (uint32_t i = 0; i < block.count; i++) {
@@ -267,7 +279,7 @@ static CBlock widening(Arena *arena, CBlock block, const CExtent *extent) {
         if (stmt.kind == C_EVALUATE) {
             bool is_high = c_is_call(stmt.value, "high");
             const CExpr *end = c_use(arena, is_high ? extent->end : extent->first);
-            const CExpr *offset = c_polynomial_expr(arena, c_polynomial(arena, stmt.value->operands[0]), C_INT64);
+            const CExpr *offset = as_int64(arena, stmt.value->operands[0]);
             offset = c_binary(arena, C_ADD, c_binary(arena, C_ADD, offset, stmt.value->operands[1]),
                               c_integer(arena, C_INT64, is_high));
             stmt = (CStmt){C_ASSIGN, stmt.place, .target = end, .value = (is_high ? c_max : c_min)(arena, end, offset)};
@@ -316,6 +328,7 @@ static bool is_covered(Arena *arena, const CRegion *region, const CAccess *acces
             !c_is_invariant(c_offset(arena, access->element), access->nest->loop->body))
             continue;
         bool is_plain = other->nest == access->nest && other->guards.count <= access->guards.count &&
+                        (access->stmt->kind != C_WHILE || other->stmt == access->stmt) &&
                         !c_jumps_out(access->nest->loop->body, C_BREAK);
         for (uint32_t i = 0; i < other->guards.count && is_plain; i++)
             is_plain = other->guards.items[i] == access->guards.items[i];
@@ -324,7 +337,7 @@ static bool is_covered(Arena *arena, const CRegion *region, const CAccess *acces
     return false;
 }
 
-bool c_find_extent(CProver *prover, CBlock body, const CExtent *extent, bool may_load, CBlock *out, Obstacle *why) {
+bool c_find_extent(CProver *prover, CBlock body, CExtent *extent, bool may_load, CBlock *out, Obstacle *why) {
     Arena *arena = prover->arena;
     CRegion region = c_region(arena, body, NULL);
 
@@ -344,6 +357,7 @@ bool c_find_extent(CProver *prover, CBlock body, const CExtent *extent, bool may
         }
 
         if (is_loose) kept = loose;
+        extent->is_loose |= is_loose;
         c_add_all(arena, out, widening(arena, in_closed_form(arena, c_simplify(arena, kept)), extent));
     }
     return true;

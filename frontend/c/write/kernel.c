@@ -1,8 +1,10 @@
-/* Makes a planned loop into a kernel and its call:
+/* Makes a planned loop into a kernel and its call. For `for (i = 0; i < n; i++) y[i] += a * x[i];` those are
  *
- *     for (i = 0; i < n; i++)           kernel saxpy_y(float a, istream<float> x, istream<float> y, ostream<float>
- * y_new) y[i] += a * x[i];      -> stream<float> y_new; saxpy_y(a, x[:n], y[:n], y_new); scatter_strided(y, 0, 1, 1,
- * y_new);
+ *     kernel saxpy_y(float a, istream<float> x, istream<float> y, ostream<float> y_new)
+ *
+ *     stream<float> y_new;
+ *     saxpy_y(a, x[:n], y[:n], y_new);
+ *     scatter_strided(y, 0, 1, 1, y_new);
  */
 #include "frontend/c/write/call.h"
 
@@ -55,7 +57,6 @@ static void add_counter(CCall *call) {
 
 static void add_round_numbers(CCall *call) {
     Arena *arena = call->arena;
-    call->copies = true;
     call->driver = c_new_stream(arena, "rounds", C_INT, call->place);
     c_add_parameter(call, call->driver, PARAM_INPUT,
                     c_call(arena, C_INT, "range", C_EXPRS(c_rounds(arena, call->loop))));

@@ -18,6 +18,21 @@ static void add_partial_store(Arena *arena, CBlock *out, const CStmt *store) {
     c_add_assign(arena, out, store->place, element, record);
 }
 
+static bool is_speculative(const void *unused, const CExpr *expr) {
+    (void)unused;
+    return expr->is_speculative;
+}
+
+/* On the caller's memory, one lane that lists its stores for a scatter is slower than the host, and may list any
+ * number. */
+static bool is_better_on_host(const CProgramWriter *writer, const CStmt *loop) {
+    const CKernelPlan *plan = loop->kernel;
+    bool scatters = false;
+    for (uint32_t i = 0; i < plan->stores.count; i++) scatters |= plan->stores.items[i].kind != C_STRIDED;
+    return writer->form == C_FOR_POINTERS && !plan->is_parallel && scatters &&
+           !c_any_expr_in(loop->body, is_speculative, NULL);
+}
+
 CBlock c_on_host(CProgramWriter *writer, CBlock block) {
     Arena *arena = writer->arena;
     CBlock code = {0};
@@ -27,7 +42,7 @@ CBlock c_on_host(CProgramWriter *writer, CBlock block) {
         /* In the caller's memory a call for each row is quicker, since it writes in place. */
         if (!stmt.kernel && writer->form != C_FOR_POINTERS && c_write_rows(writer, &code, block.items[i])) continue;
 
-        if (stmt.kernel) {
+        if (stmt.kernel && !is_better_on_host(writer, &stmt)) {
             c_write_call(writer, &code, block.items[i]);
         } else if (stmt.kind == C_ASSIGN && stmt.target->kind != C_ELEMENT && c_root(stmt.target)->kind == C_ELEMENT) {
             add_partial_store(arena, &code, &stmt);

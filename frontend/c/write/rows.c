@@ -22,11 +22,6 @@ static bool calls_helper(const void *unused, const CExpr *expr) {
     return expr->function;
 }
 
-static bool is_loop(const void *unused, const CStmt *stmt) {
-    (void)unused;
-    return c_is_loop(stmt);
-}
-
 static bool is_extreme(const void *unused, const CExpr *expr) {
     (void)unused;
     return c_is_call(expr, "min") || c_is_call(expr, "max");
@@ -85,7 +80,7 @@ bool c_write_rows(CProgramWriter *writer, CBlock *out, const CStmt *rows) {
     bool is_guarded = guard->kind == C_IF && guard->body.count == 1 && !guard->otherwise.count;
     const CStmt *columns = is_guarded ? guard->body.items[0] : guard;
     CBlock nest = c_just(&rows);
-    if (!writes_plain_streams(columns->kernel) || columns->step != 1 || c_any_stmt(columns->body, is_loop, NULL) ||
+    if (!writes_plain_streams(columns->kernel) || columns->step != 1 || c_has_loop(columns->body) ||
         c_any_expr_in(columns->body, calls_helper, NULL) || !c_is_invariant(columns->start, nest) ||
         !c_is_invariant(columns->end, nest) || (is_guarded && !c_is_invariant(guard->value, nest)))
         return false;

@@ -8,7 +8,7 @@
 typedef enum {
     C_FOR_READING, /* the plain program */
     C_FOR_RUNNING, /* the same, after a check that its tables are long enough */
-    C_FOR_POINTERS /* for the caller's own memory; see `CPointerEntry` */
+    C_FOR_POINTERS /* for the caller's own memory; see ir/pointer_entry.h */
 } CForm;
 
 /* Adds the kernels, and then the program. `slow` says why a parallel loop must be scalar code in a program for
@@ -22,6 +22,7 @@ void c_write_program(CProver *prover, const CFunction *source, const CAnalysis *
 typedef struct {
     CVariable *array, *first, *end;
     bool is_table; /* a kernel may load any element between the two, so they must be exact */
+    bool is_loose; /* it may take in more than is touched */
     CVariable *address;
 } CExtent;
 
@@ -57,7 +58,7 @@ bool c_write_rows(CProgramWriter *writer, CBlock *out, const CStmt *rows);
 
 /* extents.c: adds code that finds an extent, as `int64`s. False if it cannot, and then `why` says so. Without
  * `may_load` the code reads no array, and what it finds may be too little. */
-bool c_find_extent(CProver *prover, CBlock body, const CExtent *extent, bool may_load, CBlock *out, Obstacle *why);
+bool c_find_extent(CProver *prover, CBlock body, CExtent *extent, bool may_load, CBlock *out, Obstacle *why);
 
 /* extent_loops.c. The first takes a `for` that carries no value, and adds nothing if it gives false. */
 bool c_search_from_ends(Arena *arena, CBlock *out, const CStmt *loop);
