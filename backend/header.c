@@ -338,25 +338,12 @@ static void write_gpu_part(FILE *out) {
         out);
 }
 
-/* A parameter's name may be a keyword of C++. It stands last, or before a comma or a closing parenthesis. */
-static void write_pointer_parameters(Arena *arena, const char *text, FILE *out) {
-    while (*text) {
-        size_t length = strcspn(text, " *(),");
-        bool is_name = length && strchr("),", text[length]) && strcmp(text, "void") != 0;
-        fprintf(out, "%.*s%s", (int)MAX(length, 1U), text,
-                is_name && is_reserved(arena, arena_string(arena, text, length)) ? "_" : "");
-        text += MAX(length, 1U);
-    }
-}
-
 static void write_pointer_entries(const CInterface *interface, FILE *out) {
     fputs("/* Made by streamc. */\n#include <stdbool.h>\n\n#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n", out);
     for (uint32_t i = 0; i < interface->pointer_entries.count; i++) {
         const PointerEntry *entry = &interface->pointer_entries.items[i];
         for (uint32_t k = 0; k < entry->structs.count; k++) fprintf(out, "%s;\n", entry->structs.items[k]);
-        fprintf(out, "%s %s(", entry->result, interface->symbols.items[i]);
-        write_pointer_parameters(interface->arena, entry->parameters, out);
-        fputs(");\n\n", out);
+        fprintf(out, "%s %s(%s);\n\n", entry->result, interface->symbols.items[i], entry->parameters);
     }
     fputs("#ifdef __cplusplus\n}\n#endif\n", out);
 }

@@ -32,7 +32,7 @@ static const short table[8] = {3, -1, 4, 1, -5, 9, [7] = 6};
 '''
 
 FEATURES = '''conditions jumps switches appends histograms reductions flags carried inductions pointers locals helpers
-              calls memory effects gathers rows flat odd_loops odd_counters shifts in_place temporaries'''.split()
+              calls memory effects gathers rows flat odd_loops odd_counters shifts in_place temporaries sums'''.split()
 
 
 @dataclasses.dataclass
@@ -114,6 +114,12 @@ class Generator:
         numbers = [*INTEGERS, 'int', 'int', 'unsigned', 'float', 'float', 'float', 'double', 'double']
         self.types = self.random.sample(numbers, self.pick(1, 1, 2, 2, 4))
         self.deepest = self.pick(1, 1, 2, 2, 3) + bool(self.features & {'rows', 'flat'} and self.chance(.5))
+        self.is_dense = self.chance(.3)
+        if self.is_dense:
+            # Nests over matrices, which are the ones to be rearranged.
+            self.features = {self.pick('rows', 'flat'), *self.random.sample(['in_place', 'shifts', 'sums', 'sums', 'conditions',
+                                                                              'odd_loops'], self.pick(1, 2, 3))}
+            self.types, self.deepest = [self.pick('float', 'double', 'unsigned')], self.pick(2, 3)
         self.names = self.loops = 0
         self.callees = []
         self.helpers = []
@@ -190,7 +196,7 @@ class Generator:
 
     def leaf(self, scope):
         sources = [array for array in scope.arrays if not array.is_written or array.size or self.has('in_place')]
-        if sources and self.chance(.6):
+        if sources and self.chance(.8 if self.is_dense else .6):
             return self.place(scope, self.pick(*sources))
         if self.chance(.75):
             variable = self.pick(*scope.scalars, *scope.scalars[-2:], self.counter(scope))
@@ -361,6 +367,15 @@ class Generator:
         scope.scalars.append(variable)
         return [declaration, *self.statements(scope, 1), *self.store(scope)]
 
+    def sums(self, scope):
+        """A variable that an inner loop adds to."""
+        total = Variable(self.name('u'), self.number_type())
+        declaration = f'{total.type} {total.name} = {self.pick("0", self.value(scope, total.type))};'
+        scope.scalars += [total] * 3
+        if scope.depth >= self.deepest:
+            return [declaration]
+        return [declaration, *self.loop(scope, total), *self.store(scope)]
+
     def new_pointer(self, scope):
         arrays = [array for array in scope.arrays if not array.width and not array.size and array.type not in STRUCTS]
         if not arrays:
@@ -466,7 +481,7 @@ class Generator:
                                           (start, '(n < m ? n : m)', least), (start, self.pick(*indices, 's'), least))
         return start, end, least
 
-    def loop(self, scope):
+    def loop(self, scope, total=None):
         start, end, least = self.loop_bounds(scope)
         kind = self.pick(*list(INTEGERS)[:-1]) if self.has('odd_counters') else self.pick('int', 'int', 'int', self.count_type)
         i = self.name('i')
@@ -501,12 +516,17 @@ class Generator:
             p = scope.pointers.pop()
             inner.counters.pop()
             inner.scalars += [Variable(f'(*{p.name})', p.type)] * p.is_written
-            total = self.pick(*scope.totals)
+            seen = self.pick(*scope.totals)
             loop = Block(f'for ({declared[0][:-1]}, *{i} = {p.name} + {end}; {p.name} < {i}; {p.name} += {self.pick(1, 1, 2)}) {{',
-                         [f'{total.name} += {self.converted((f"*{p.name}", p.type), total.type)};'])
+                         [f'{seen.name} += {self.converted((f"*{p.name}", p.type), seen.type)};'])
 
-        is_perfect = inner.depth < self.deepest and self.chance(.45)
-        loop.body += self.loop(inner) if is_perfect else self.statements(inner, self.pick(1, 1, 2, 2, 3, 4))
+        if total:
+            others = inner.inner(scalars=[variable for variable in inner.scalars if variable is not total])
+            loop.body += [f'{total.name} += {self.value(others, total.type)};', *self.statements(inner, self.pick(0, 0, 1))]
+        elif inner.depth < self.deepest and self.chance(.45):
+            loop.body += self.loop(inner)
+        else:
+            loop.body += self.statements(inner, self.pick(1, 1, 2) if self.is_dense else self.pick(1, 1, 2, 2, 3, 4))
         return [loop]
 
     def statements(self, scope, count):
@@ -554,10 +574,10 @@ class Generator:
         for k in range(self.pick(2, 2, 3, 4)):
             array = Array('yxzw'[k], self.pick(*self.types, *records), is_written=k == 0 or (k > 1 and self.chance(.5)),
                           is_restrict=self.chance(.15))
-            if self.has('rows', .7):
+            if self.has('rows', .85):
                 array.width = self.pick(str(ROW), 'width')
                 self.may_be_long = False
-            elif self.has('flat', .7):
+            elif self.has('flat', .85):
                 array.width, array.is_flat = self.pick('m', 'm', 'n', 'width'), True
             arrays.append(array)
         if self.has('gathers'):

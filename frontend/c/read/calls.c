@@ -192,14 +192,28 @@ static const CExpr *element_at(CReader *r, CXCursor call, CPointer pointer, cons
     return c_pointed_to(r, call, pointer.subscripts.count ? c_pointer_plus(r, call, pointer, index) : pointer);
 }
 
+static const CExpr *bits_as(Arena *arena, const Type *type, const CExpr *value) {
+    if (c_is_floating(type) == c_is_floating(value->type)) return c_convert(arena, type, value);
+    return c_call(arena, type, "bitcast", &value, 1);
+}
+
 /* Copies from `from`, or if that is null sets each element to `value`. */
 static void add_copy(CReader *r, CXCursor call, CPointer to, const CPointer *from, const CExpr *value,
                      const CExpr *count) {
     Place place = c_place(r, call);
-    const CExpr *i = c_add_temporary(r->arena, r->block, place, "i", c_integer(r->arena, count->type, 0));
+    bool is_single = count->kind == C_CONSTANT && count->bits == 1;
+    const CExpr *i = c_integer(r->arena, count->type, 0);
+    if (!is_single) i = c_add_temporary(r->arena, r->block, place, "i", i);
+
+    const CExpr *target = element_at(r, call, to, i);
+    if (from) value = bits_as(r->arena, target->type, element_at(r, call, *from, i));
+    if (is_single) {
+        c_add_assign(r->arena, r->block, place, target, value);
+        return;
+    }
 
     CBlock body = {0};
-    c_add_assign(r->arena, &body, place, element_at(r, call, to, i), from ? element_at(r, call, *from, i) : value);
+    c_add_assign(r->arena, &body, place, target, value);
     c_add_assign(r->arena, &body, place, i, c_binary(r->arena, C_ADD, i, c_integer(r->arena, count->type, 1)));
     c_add(r->arena, r->block, (CStmt){C_WHILE, place, .value = c_binary(r->arena, C_LT, i, count), .body = body});
 }
@@ -234,8 +248,11 @@ static void read_memory_call(CReader *r, CXCursor call, const char *name) {
     }
 
     CPointer from = read_bytes_pointer(r, argument_of(r, call, 1));
-    if (!type_equal(c_pointed_to(r, call, from)->type, type))
-        c_refuse(r, call, "this takes memory as another type; copy between arrays of one type");
+    const Type *given = c_pointed_to(r, call, from)->type;
+    bool takes_bits = type->kind == TYPE_WORD && given->kind == TYPE_WORD && type->bytes == given->bytes &&
+                      strcmp(name, "memcpy") == 0;
+    if (!type_equal(given, type) && !takes_bits)
+        c_refuse(r, call, "this takes memory as another type; copy between numbers of one size");
     if (strcmp(name, "memmove") == 0) {
         if (r->scope.in_helper)
             c_refuse(r, call, "a function with no pointer parameter cannot use memmove; write a loop");

@@ -241,6 +241,11 @@ static bool is_all_zero(CReader *r, CXCursor initializer) {
     return items.count == 0 || (items.count == 1 && is_all_zero(r, items.items[0]));
 }
 
+static bool is_null(CReader *r, CXCursor pointer) {
+    while (c_bare(r, pointer).kind == CXCursor_CStyleCastExpr) pointer = c_last_child(r, c_bare(r, pointer));
+    return is_all_zero(r, pointer);
+}
+
 static bool belongs_in_memory(CReader *r, CXType type, CXCursor initializer) {
     if (!c_is_array_type(type)) return false;
     if (type.kind == CXType_VariableArray) return true;
@@ -269,6 +274,8 @@ void c_read_declaration(CReader *r, CXCursor declaration) {
     CXCursor initializer = r->clang->Cursor_getVarDeclInitializer(declaration);
     bool has_value = !r->clang->Cursor_isNull(initializer);
     if (type.kind == CXType_Pointer) {
+        /* Nothing can test a pointer, so a null one is as good as one with no value. */
+        has_value = has_value && !is_null(r, initializer);
         CPointer value = has_value ? c_read_pointer(r, initializer) : (CPointer){0};
         c_declare_pointer(r, declaration, has_value ? &value : NULL);
     } else if (belongs_in_memory(r, type, initializer)) {

@@ -306,6 +306,9 @@ static bool has_same_pointee(CReader *r, CXCursor cast, CXType a, CXType b) {
 /* A cast may change qualifiers, or take an array of rows as one of their elements. */
 static CPointer read_cast(CReader *r, CXCursor expr) {
     CXCursor operand = c_last_child(r, expr);
+    if (c_bare(r, operand).kind == CXCursor_CallExpr &&
+        strcmp(c_spelling(r, c_bare(r, operand)), "__builtin_assume_aligned") == 0)
+        operand = c_bare(r, r->clang->Cursor_getArgument(c_bare(r, operand), 0));
     if (r->clang->getCursorReferenced(c_bare(r, operand)).kind == CXCursor_FunctionDecl &&
         c_bare(r, operand).kind == CXCursor_DeclRefExpr)
         c_refuse(r, expr, "a pointer to a function is outside the subset; call the function by its name");
@@ -351,8 +354,7 @@ static CPointer read_pointer(CReader *r, CXCursor expr) {
         return read_step(r, expr, r->clang->getCursorUnaryOperatorKind(expr));
 
     case CXCursor_CallExpr:
-        if (strcmp(c_spelling(r, expr), "__builtin_assume_aligned") == 0)
-            return c_read_pointer(r, c_bare(r, r->clang->Cursor_getArgument(expr, 0)));
+
         c_read_call(r, expr);
         c_refuse(r, expr, "the pointer that this call gives is outside the subset; return an index");
     default: break;

@@ -73,7 +73,9 @@ bool c_synchronizes(CReader *r, CXCursor code) {
     for (size_t at = start; at < MIN(end, source->size); at++) {
         const char *text = source->text + at;
         TextList words = *text == '#' ? words_of(r->arena, text, text + strcspn(text, "\n")) : (TextList){0};
-        if (is_word(words, 2, "omp") && (is_word(words, 3, "atomic") || is_word(words, 3, "critical"))) return true;
+        if (is_word(words, 2, "omp") &&
+            (is_word(words, 3, "atomic") || is_word(words, 3, "critical") || is_word(words, 3, "ordered")))
+            return true;
     }
     return false;
 }

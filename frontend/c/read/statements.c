@@ -164,6 +164,22 @@ static CXCursor read_labels(CReader *r, CXCursor stmt, const CExpr *chooser, Swi
     return stmt;
 }
 
+/* The later arms see the variable too, so it is declared in front of them all. */
+static void declare_in_arm(CReader *r, CXCursor stmt, SwitchArm *arm) {
+    CBlock *outer = r->block;
+    CBlock block = {0};
+    r->block = &block;
+    read_statement(r, stmt);
+    r->block = outer;
+
+    for (uint32_t i = 0; i < block.count; i++) {
+        const CStmt *part = block.items[i];
+        if (part->kind == C_DECLARE && part->value)
+            c_refuse(r, stmt, "this array is shared by the cases; put it in braces after its label");
+        c_add(r->arena, part->kind == C_DECLARE ? outer : &arm->body, *part);
+    }
+}
+
 static bool ends_in_jump(CBlock block) {
     const CStmt *last = block.count ? block.items[block.count - 1] : NULL;
     return last && (last->kind == C_BREAK || last->kind == C_CONTINUE || last->kind == C_RETURN);
@@ -231,11 +247,13 @@ static void read_switch(CReader *r, CXCursor cursor, Cursors children) {
             c_enter(r, stmt); /* the chain nests each arm in the one before */
             LIST_PUSH(r->arena, arms, (SwitchArm){0});
         }
-        if (!arms.count || stmt.kind == CXCursor_DeclStmt)
-            c_refuse(r, stmt, "this is in a `switch` but not in one case; put it in braces after its label");
+        if (!arms.count) c_refuse(r, stmt, "this is in a `switch` but in no case; move it in front of the `switch`");
 
         SwitchArm *arm = &arms.items[arms.count - 1];
-        c_add_all(r->arena, &arm->body, c_read_block(r, read_labels(r, stmt, chooser, arm)));
+        if (stmt.kind == CXCursor_DeclStmt)
+            declare_in_arm(r, stmt, arm);
+        else
+            c_add_all(r->arena, &arm->body, c_read_block(r, read_labels(r, stmt, chooser, arm)));
     }
 
     for (uint32_t i = 0; i < arms.count; i++) c_leave(r);

@@ -254,13 +254,18 @@ static CBlock in_closed_form(Arena *arena, CBlock block) {
     return rewritten;
 }
 
-/* Unsigned variables that are subtracted may have wrapped, so only the low bits of such an offset are right. */
+/* Unsigned variables that are subtracted, or have a huge constant taken from them, may have wrapped, so only the low
+ * bits of such an offset are right. */
 static const CExpr *as_int64(Arena *arena, const CExpr *offset) {
     CPolynomial terms = c_polynomial(arena, offset);
     const CExpr *wide = c_polynomial_expr(arena, terms, C_INT64);
 
     for (uint32_t i = 0; i < terms.count; i++) {
-        for (uint32_t k = 0; k < terms.items[i].count && terms.items[i].factor < 0; k++) {
+        int32_t factor = terms.items[i].factor;
+        if (!terms.items[i].count && (factor < INT32_MIN / 2 || factor > INT32_MAX / 2))
+            return c_convert(arena, C_INT64, offset);
+
+        for (uint32_t k = 0; k < terms.items[i].count && factor < 0; k++) {
             const CExpr *atom = terms.items[i].atoms[k];
             if (atom->kind == C_CONVERT && atom->operands[0]->type->word == WORD_UINT)
                 return c_convert(arena, C_INT64, offset);
