@@ -177,9 +177,14 @@ static bool find_entry(StreamcCompiler *compiler, void *context) {
     if (search->found) return true;
 
     TextList names = {0};
-    for (uint32_t i = 0; i < file->entries.count; i++)
+    for (size_t i = 0; file->checked && frontend_c_function(file->checked, i); i++)
+        LIST_PUSH(&compiler->scratch, names, frontend_c_function(file->checked, i));
+
+    bool is_c = names.count > 0;
+    for (uint32_t i = 0; i < file->entries.count && !is_c; i++)
         LIST_PUSH(&compiler->scratch, names, file->entries.items[i].public.name);
-    return diag_error(&compiler->diag, NOWHERE, "%s has no kernel or program '%s'%s", file->source->path, search->name,
+    return diag_error(&compiler->diag, NOWHERE, "%s has no %s '%s'%s", file->source->path,
+                      is_c ? "function" : "kernel or program", search->name,
                       hint_among(&compiler->scratch, search->name, names));
 }
 

@@ -10,10 +10,17 @@ enum {
     SLOWEST_TRIAL = 3        /* times the run's own cycles, likewise */
 };
 
-/* The samples to try in turn: how many eighths of the SRF the widest input fills, and the value of each integer. */
-static const struct {
+/* The samples to try in turn: how many eighths of the SRF the widest input fills, and the value of each integer. In C
+ * the integers are mostly the arrays' sizes, so the arrays are taken to have one dimension, and then two. */
+typedef struct {
     uint32_t eighths, integer;
-} SAMPLES[] = {{16, SAMPLE_INTEGER}, {16, 1}, {1, 1}};
+    uint32_t records; /* of each array, in C */
+} Sample;
+
+enum { MOST_SAMPLES = 4 };
+static const Sample SAMPLES[][MOST_SAMPLES + 1] = {
+    {{16, SAMPLE_INTEGER, 0}, {16, 1, 0}, {1, 1, 0}},
+    {{0, 16384, 16384}, {0, 64, 64 * 64}, {0, 16, 16 * 16 * 16}, {0, 1, 64 * 64}}};
 
 typedef struct {
     StreamcCompiler *compiler;
@@ -112,13 +119,15 @@ static void run_on_sample(RunMaker *maker) {
     const Signature *signature = &maker->run.entry->signature;
     const char *first_refusal = NULL;
 
-    for (size_t i = 0; i < COUNT_OF(SAMPLES); i++) {
+    bool is_c = frontend_c_function(maker->compiler->file->checked, 0);
+
+    for (const Sample *sample = SAMPLES[is_c]; sample->integer; sample++) {
         uint64_t words =
-            MIN((uint64_t)SAMPLES[i].eighths * maker->report->machine->srf.words / 8, (uint64_t)SAMPLE_CYCLES);
-        uint32_t records = (uint32_t)MAX(words / MAX(widest_input(signature), 1), 1);
+            MIN((uint64_t)sample->eighths * maker->report->machine->srf.words / 8, (uint64_t)SAMPLE_CYCLES);
+        uint32_t records = is_c ? sample->records : (uint32_t)MAX(words / MAX(widest_input(signature), 1), 1);
 
         Diagnostics diag = {0};
-        bool ok = run_on(maker, sample_bindings(arena, signature, records, SAMPLES[i].integer), SAMPLE_CYCLES, &diag);
+        bool ok = run_on(maker, sample_bindings(arena, signature, records, sample->integer), SAMPLE_CYCLES, &diag);
         maker->run.is_sample = *maker->run.data != '\0';
         if (!ok && !first_refusal)
             first_refusal = arena_format(arena, "it %s", run_refusal(arena, &maker->run.stats, SAMPLE_CYCLES, &diag));

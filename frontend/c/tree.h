@@ -134,6 +134,7 @@ struct CStmt {
     const CExpr *target, *value;
     CBlock body, otherwise;
     const char *message;
+    uint64_t spared; /* the parts of a struct that an assignment only stores back. See CAccess */
 
     /* Of a loop. */
     const CExpr *start, *end;

@@ -52,6 +52,18 @@ EXTENTS = {
             c[i * n + j] += a[i * m + k] * a[j * m + k]; }''', '2, 3, x, y'),
 }
 
+BODY = 'typedef struct { int at[2]; struct { int v, w; } go; } Body;\n'
+FIELDS = {
+    'other_fields': (BODY + '''void f(int n, Body *b) { for (int i = 0; i < n; i++)
+        for (int j = 0; j < n; j++) b[i].go.v += b[j].at[j & 1] % 9 - b[i].at[0] % 7 + b[j].go.w; }''', '4, (void *)y'),
+    'the_same_field': ('void f(int n, Body *b) { for (int i = 0; i < n; i++) b[i].go.v += b[i / 2].go.v; }', '4, (void *)y'),
+    'the_same_array': ('void f(int n, Body *b) { for (int i = 0; i < n; i++) b[i].at[1] += b[i / 2].at[n & 4 ? 1 : 0]; }', '4, (void *)y'),
+    'two_writes': ('void f(int n, Body *b) { for (int i = 0; i < n; i++) { b[i].go.v++; b[i / 2].go.w += 2; } }', '4, (void *)y'),
+    'scattered_field': ('void f(int n, const int *x, Body *b) { for (int i = 0; i < n; i++) { b[x[i] & 3].go.v = i; b[i].at[0] = b[0].go.w; } }',
+                        '8, x, (void *)y'),
+    'whole_struct': ('void f(int n, Body *b) { for (int i = 0; i < n; i++) { Body c = b[i / 2]; b[i].go.v += c.go.v; } }', '4, (void *)y'),
+}
+
 
 class Corners(ObjectCase):
     def compare(self, cases):
@@ -72,6 +84,15 @@ class Corners(ObjectCase):
 
     def test_extents(self):
         self.compare(EXTENTS)
+
+    def test_fields(self):
+        self.compare(FIELDS)
+
+    def test_rounds_that_read_other_fields_are_independent(self):
+        self.write('f.c', FIELDS['other_fields'][0])
+        source = self.output('build', 'f.c', '--emit', 'kc')
+        self.assertEqual(source.count('kernel '), 1)
+        self.assertNotRegex(source, r'lanes\(1\)|for \(int i\b')
 
     def test_a_global_that_the_object_lacks_is_named(self):
         self.write('f.c', 'const float gains[2] = {1, 2};\nfloat f(int k) { return gains[k]; }')

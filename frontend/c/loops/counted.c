@@ -95,10 +95,13 @@ const CExpr *c_increment(Arena *arena, const CStmt *stmt) {
 
 /* Recognising */
 
-/* `counter + offset` is compared with `bound`, and the loop goes on while `op` holds. */
+/* `counter + offset` is compared with `bound`, and the loop goes on while `op` holds. Or else `side` is, such as
+ * `i + m`, `2 * i` or `n - i`, which moves `slope` times as fast as the counter. */
 typedef struct {
     CVariable *counter;
     int64_t offset;
+    const CExpr *side;
+    int64_t slope;
     COperator op;
     const CExpr *bound;
 
@@ -112,10 +115,31 @@ static COperator mirrored(COperator op) {
     return op == C_LT ? C_GT : op == C_GT ? C_LT : op == C_LE ? C_GE : op == C_GE ? C_LE : op;
 }
 
-static bool match_side(const CExpr *side, Counting *counting) {
-    enum { LARGEST_OFFSET = 1 << 16 };
+/* Finds the counter in a side of the test, and gives the slope; or 0. */
+static int64_t slope_of(const CExpr *side, Counting *counting) {
+    enum { LARGEST_SLOPE = 64 };
     side = unconverted(side);
+    if (side->kind == C_VARIABLE) {
+        counting->counter = side->variable;
+        return c_assigns(counting->body, side->variable) && !side->type->has_narrow;
+    }
+    if (!c_is_operation(side, C_ADD) && !c_is_operation(side, C_SUB) && !c_is_operation(side, C_MUL)) return 0;
+
+    uint32_t k = c_is_invariant(side->operands[0], counting->body);
+    const CExpr *other = side->operands[!k];
+    int64_t slope = c_is_invariant(other, counting->body) ? slope_of(side->operands[k], counting) : 0;
+    if (side->op != C_MUL) return k && side->op == C_SUB ? -slope : slope;
+
+    bool is_small = other->kind == C_CONSTANT && other->bits <= LARGEST_SLOPE && (slope == 1 || slope == -1);
+    return is_small ? slope * (int64_t)other->bits : 0;
+}
+
+static bool match_side(const CExpr *whole, Counting *counting) {
+    enum { LARGEST_OFFSET = 1 << 16 };
+    const CExpr *side = unconverted(whole);
     counting->offset = 0;
+    counting->side = NULL;
+    counting->slope = 1;
     if (c_is_operation(side, C_ADD) && side->operands[1]->kind == C_CONSTANT &&
         side->operands[1]->bits < LARGEST_OFFSET) {
         counting->offset = (int64_t)side->operands[1]->bits;
@@ -123,7 +147,12 @@ static bool match_side(const CExpr *side, Counting *counting) {
     }
 
     counting->counter = side->variable;
-    return side->kind == C_VARIABLE && c_assigns(counting->body, side->variable);
+    if (side->kind == C_VARIABLE && c_assigns(counting->body, side->variable)) return true;
+
+    counting->offset = 0;
+    counting->side = whole;
+    counting->slope = slope_of(whole, counting);
+    return counting->slope && counting->op != C_NE;
 }
 
 static bool match_test(Arena *arena, const CStmt *loop, Counting *counting) {
@@ -160,7 +189,8 @@ static bool match_step(Arena *arena, Counting *counting) {
     counting->step = step;
 
     /* A step that is not constant is taken to go toward the bound, or the loop would not end. */
-    if (step->kind != C_CONSTANT) return counting->op != C_NE && !counting->counter->type->has_narrow && !c_loads(step);
+    if (step->kind != C_CONSTANT)
+        return counting->op != C_NE && !counting->side && !counting->counter->type->has_narrow && !c_loads(step);
 
     enum { LARGEST_STEP = 1 << 24 };
     int64_t value = step->type->has_wide ? (int64_t)step->bits : (int32_t)step->bits;
@@ -172,7 +202,7 @@ static bool match_step(Arena *arena, Counting *counting) {
     const Type *type = counting->counter->type;
     bool is_signed = word_type_is_signed(type->word);
     if (type->has_narrow && (!is_unit || counting->tests_last || (counting->op == C_NE && is_signed))) return false;
-    if (counting->op != C_NE) return (value > 0) == (counting->op == C_LT || counting->op == C_LE);
+    if (counting->op != C_NE) return (value * counting->slope > 0) == (counting->op == C_LT || counting->op == C_LE);
 
     /* With `!=`, an unsigned counter may mean to wrap, as that of a ring buffer does. */
     const CExpr *from_zero = value > 0 ? counting->start : counting->bound;
@@ -318,7 +348,8 @@ static const CExpr *rounds_from(Arena *arena, const Counting *counting, const CE
     bool is_strict = counting->op == C_LT || counting->op == C_GT;
     const CExpr *high = rises ? counting->bound : from;
     const CExpr *low = rises ? from : counting->bound;
-    const CExpr *step = c_convert(arena, type, rises ? counting->step : c_unary(arena, C_NEGATE, counting->step));
+    const CExpr *step = counting->side ? c_times(arena, counting->step, (int32_t)counting->slope) : counting->step;
+    step = c_convert(arena, type, rises ? step : c_unary(arena, C_NEGATE, step));
     const CExpr *one = c_integer(arena, type, 1);
 
     const CExpr *rounds = c_binary(arena, C_SUB, high, low);
@@ -338,6 +369,7 @@ static void count_rounds(Arena *arena, CBlock *out, const CStmt *loop, const Cou
 
     /* A `do` has one round, and then is a `while`. */
     if (counting->tests_last) from = c_binary(arena, C_ADD, from, c_convert(arena, from->type, counting->step));
+    if (counting->side) from = c_replace(arena, counting->side, c_use(arena, counting->counter), from);
     from = c_binary(arena, C_ADD, c_convert(arena, type, from), c_integer(arena, type, counting->offset));
     const CExpr *rounds =
         c_binary(arena, C_ADD, rounds_from(arena, counting, from), c_integer(arena, type, counting->tests_last));
@@ -381,7 +413,7 @@ static void count_loop(Arena *arena, CBlock *out, const CStmt *loop) {
         (is_natural(counting.start) ||
          (is_signed && (is_small_constant(counting.start) || unconverted(counting.start)->type == C_INT)));
 
-    if (counting.step->kind == C_CONSTANT && steps_last && (is_used || counting.step->bits == 1) &&
+    if (counting.step->kind == C_CONSTANT && !counting.side && steps_last && (is_used || counting.step->bits == 1) &&
         (is_int || has_plain_start || (counting.counter->type->has_narrow && counting.bound->type == C_INT)))
         count_with_counter(arena, out, loop, &counting);
     else

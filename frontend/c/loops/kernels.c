@@ -192,7 +192,8 @@ static Obstacle find_flow(const Candidate *candidate) {
 
         FOR_EACH_ACCESS(read, candidate->region) {
             if (read->is_write || read->element->variable != write->element->variable ||
-                store->kind == C_SCATTER_ADDED || stays_behind(candidate, store, write, read) ||
+                store->kind == C_SCATTER_ADDED || c_fields_differ(write, read) ||
+                stays_behind(candidate, store, write, read) ||
                 !c_may_follow(candidate->prover, &candidate->region, write, read))
                 continue;
             return (Obstacle){arena_format(arena, "`%s` may read what `%s` has written",

@@ -54,6 +54,7 @@ typedef struct {
     const CExpr *element;
     const CStmt *stmt;
     bool is_write;
+    uint64_t spared; /* a bit for each 64th of a struct that it does not read, or does not change */
     const CNest *nest;
     CExprs guards;     /* that hold when it happens; those of its own statement come last */
     uint32_t own_from; /* the first of those */
@@ -71,6 +72,9 @@ typedef struct {
 } CRegion;
 
 CRegion c_region(Arena *arena, CBlock block, const CNest *around);
+
+/* Whether they are to different fields, so that neither sees the other even in one struct. */
+bool c_fields_differ(const CAccess *a, const CAccess *b);
 
 #define FOR_EACH_ACCESS(access, region)                                                                                \
     for (const CAccess *access = (region).accesses.items;                                                              \

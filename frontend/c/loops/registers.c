@@ -45,10 +45,11 @@ typedef struct {
     uint32_t from, to;
     uint32_t reads, writes;
     bool is_rewritten; /* it is touched again after a write, or written in part */
+    uint64_t spared;   /* by all the writes */
 } Span;
 
 static Span span_of(const CRegion *region, const CExpr *element) {
-    Span span = {.from = UINT32_MAX};
+    Span span = {.from = UINT32_MAX, .spared = UINT64_MAX};
     FOR_EACH_ACCESS(access, *region) {
         if (!c_same_element(access->element, element)) continue;
 
@@ -57,18 +58,19 @@ static Span span_of(const CRegion *region, const CExpr *element) {
         span.is_rewritten |= span.writes > 0;
         span.is_rewritten |=
             access->is_write && (access->nest != region->around || access->stmt->target->kind != C_ELEMENT);
+        if (access->is_write) span.spared &= access->spared;
         span.writes += access->is_write;
         span.reads += !access->is_write;
     }
     return span;
 }
 
-static bool is_alone(CProver *prover, CBlock code, const CNest *around, const CExpr *element) {
+static bool is_alone(CProver *prover, CBlock code, const CNest *around, const CExpr *element, uint64_t spared) {
     CRegion region = c_region(prover->arena, code, around);
-    CAccess kept = {.element = element, .nest = around};
+    CAccess kept = {.element = element, .spared = spared, .nest = around};
     FOR_EACH_ACCESS(other, region) {
-        if (!c_same_element(other->element, element) && c_may_meet(prover, &region, &kept, other, NULL, 0))
-            return false;
+        if (c_same_element(other->element, element) || (!other->is_write && c_fields_differ(&kept, other))) continue;
+        if (c_may_meet(prover, &region, &kept, other, NULL, 0)) return false;
     }
     return true;
 }
@@ -87,7 +89,7 @@ static CBlock flagging_writes(Arena *arena, CBlock block, const CVariable *kept,
 }
 
 /* An element that may not exist is stored only if the code has written it. */
-static void add_promoted(Arena *arena, CBlock *out, CBlock code, const CExpr *element, bool exists) {
+static void add_promoted(Arena *arena, CBlock *out, CBlock code, const CExpr *element, uint64_t spared, bool exists) {
     const CExpr *last = element->operands[element->count - 1];
     CVariable *kept = register_for(arena, element, last->kind == C_VARIABLE ? last->variable->name : "value");
     CExpr load = *element;
@@ -95,7 +97,8 @@ static void add_promoted(Arena *arena, CBlock *out, CBlock code, const CExpr *el
     c_add_declare(arena, out, element->place, kept, c_expr(arena, load, element->operands, element->count));
 
     CBlock store = {0};
-    c_add_assign(arena, &store, element->place, element, c_use(arena, kept));
+    c_add(arena, &store,
+          (CStmt){C_ASSIGN, element->place, .target = element, .value = c_use(arena, kept), .spared = spared});
     code = with_element_as(arena, code, element, kept);
     if (exists) {
         c_add_all(arena, out, code);
@@ -129,11 +132,11 @@ static bool promote_one(CProver *prover, CBlock *block, const CNest *around, con
         if (!(span.is_rewritten || gains_stream) ||
             (!exists && (before || (code.count == 1 && code.items[0]->kind == C_IF && write->nest == around))))
             continue;
-        if (!is_alone(prover, code, around, element)) continue;
+        if (!is_alone(prover, code, around, element, span.spared)) continue;
 
         CBlock rewritten = {0};
         c_add_all(arena, &rewritten, c_part(*block, 0, span.from));
-        add_promoted(arena, &rewritten, code, element, exists);
+        add_promoted(arena, &rewritten, code, element, span.spared, exists);
         c_add_all(arena, &rewritten, c_part(*block, span.to, block->count));
         *block = rewritten;
         return true;

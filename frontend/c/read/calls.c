@@ -275,6 +275,11 @@ static _Noreturn void refuse_call(CReader *r, CXCursor call, const char *name) {
         c_refuse(r, call, "'%s' is outside the subset; pass the memory as a parameter, or declare a local array", name);
     if (strcmp(name, "__assert_fail") == 0)
         c_refuse(r, call, "`assert` calls the C library; compile with -D NDEBUG, or assert in the caller");
+    if (r->clang->Location_isInSystemHeader(r->clang->getCursorLocation(r->clang->getCursorReferenced(call))))
+        c_refuse(
+            r, call,
+            "the C library's '%s' is outside the subset; define a function of your own, or call it from the caller",
+            name);
     c_refuse(r, call, "'%s' is not defined in this file; define it here, or call it from the caller", name);
 }
 

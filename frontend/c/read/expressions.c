@@ -222,6 +222,10 @@ static const CExpr *evaluated(CReader *r, CXCursor expr, const Type *type) {
 
     if (kind == CXEval_Int) return c_integer(r->arena, type, integer);
     if (kind == CXEval_Float) return c_real(r->arena, type, real);
+    if (expr.kind == CXCursor_UnaryExpr)
+        c_refuse(r, expr,
+                 "`sizeof` of an array of variable size is outside the subset; write its length times the `sizeof` of "
+                 "an element");
     c_refuse(r, expr, "this is outside the subset unless it is a constant; write it with plain operators");
 }
 

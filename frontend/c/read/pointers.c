@@ -320,7 +320,8 @@ static CPointer read_cast(CReader *r, CXCursor expr) {
     CXType pointee = c_pointee(r, type);
     if (pointee.kind == CXType_Void)
         c_refuse(r, expr, "a `void *` is outside the subset; give the pointer its real type");
-    if (has_same_pointee(r, expr, type, c_type_at(r, operand))) return pointer;
+    bool was_void = c_pointee(r, c_type_at(r, operand)).kind == CXType_Void; /* from `__builtin_assume_aligned` */
+    if (!was_void && has_same_pointee(r, expr, type, c_type_at(r, operand))) return pointer;
 
     pointer = c_pointer_flat(r, pointer);
     if (c_is_array_type(pointee) || !type_equal(c_type(r, expr, pointee), c_pointed_to(r, expr, pointer)->type))
@@ -373,7 +374,9 @@ const CExpr *c_pointer_operation(CReader *r, CXCursor expr, COperator op, CXCurs
     CPointer a = c_read_pointer(r, left);
     CPointer b = c_read_pointer(r, right);
     if (a.array != b.array || (a.value && !c_equal(a.value, b.value)))
-        c_refuse(r, expr, "this compares pointers into different arrays; pass a length in place of an end pointer");
+        c_refuse(r, expr,
+                 "this compares pointers into different arrays; pass a length in place of an end pointer, and leave "
+                 "tests for overlap to streamc");
 
     const CExpr *result = c_binary(r->arena, op, element_offset(r, a), element_offset(r, b));
     return op == C_SUB && a.array ? c_binary(r->arena, C_DIV, result, stride_of(r, a.array, a.depth)) : result;
