@@ -2,6 +2,7 @@
 #include "frontend/c/libraries.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <string.h>
 
 /* `function` is the address of a pointer to a function. */
@@ -27,10 +28,22 @@ static bool find_isl(void *library, IslLibrary *isl) {
 #undef X
 }
 
+/* A shared LLVM has another build of isl inside, whose functions this one must not call for its own. So it then gets
+ * a namespace, of which a process has few. `RTLD_DEEPBIND` would do, but a sanitizer ends any process that uses that.
+ */
+static void *open_isl(void) {
+    static const char name[] = "libisl.so.23";
+    static void *_Atomic isolated;
+    if (!dlsym(RTLD_DEFAULT, "isl_ctx_alloc")) return dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!isolated) isolated = dlmopen(LM_ID_NEWLM, name, RTLD_LAZY);
+    pthread_mutex_unlock(&lock);
+    return isolated;
+}
+
 bool c_load_libraries(ClangLibrary *clang, IslLibrary *isl, Diagnostics *diag) {
     if (!find_clang(dlopen("libclang-19.so.19", RTLD_LAZY | RTLD_LOCAL), clang)) return lacks("libclang1-19", diag);
-
-    /* A shared LLVM has another build of isl inside, whose functions this one must not call for its own. */
-    int isolated = dlsym(RTLD_DEFAULT, "isl_ctx_alloc") ? RTLD_DEEPBIND : 0;
-    return find_isl(dlopen("libisl.so.23", RTLD_LAZY | RTLD_LOCAL | isolated), isl) || lacks("libisl23", diag);
+    return find_isl(open_isl(), isl) || lacks("libisl23", diag);
 }

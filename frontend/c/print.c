@@ -52,11 +52,21 @@ static bool is_listed(TextList names, const char *name) {
     return false;
 }
 
+/* Of `x`, `x2`, `x3` and so on. */
+static uint32_t count_numbered(TextList names, const char *plain) {
+    size_t length = strlen(plain);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < names.count; i++)
+        count += strncmp(names.items[i], plain, length) == 0 &&
+                 !names.items[i][length + strspn(names.items[i] + length, "0123456789")];
+    return count;
+}
+
 /* A name that callers see gets `_`, which bindings allow for. Others get a number. */
 static const char *free_name(CPrinter *p, const char *wanted, bool is_public) {
     const char *plain = *wanted ? wanted : "unnamed";
     const char *name = c_unreserved(p->arena, plain);
-    for (uint32_t number = 2; is_listed(p->visible, name); number++)
+    for (uint32_t number = MAX(count_numbered(p->visible, plain), 1U) + 1; is_listed(p->visible, name); number++)
         name = is_public ? arena_format(p->arena, "%s_", name)
                          : c_unreserved(p->arena, arena_format(p->arena, "%s%u", plain, number));
     LIST_PUSH(p->arena, p->visible, name);

@@ -116,17 +116,20 @@ void c_polynomial_divide(Arena *arena, CPolynomial polynomial, const CExpr *atom
     }
 }
 
-/* An atom that was made an `int` has its own value again in a type that can hold it. */
+/* An atom that was made an `int` has its own value again in a type that can hold it. The result never holds that
+ * conversion itself, so it may outlive the polynomial. */
 static const CExpr *atom_as(Arena *arena, const CExpr *atom, const Type *type) {
-    bool was_wide = atom->kind == C_CONVERT && c_is_integer(atom->operands[0]->type);
-    return c_convert(arena, type, was_wide ? atom->operands[0] : atom);
+    if (atom->kind != C_CONVERT) return c_convert(arena, type, atom);
+
+    const CExpr *own = atom->operands[0];
+    return c_convert(arena, type, c_is_integer(own->type) ? own : c_convert(arena, C_INT, own));
 }
 
 static const CExpr *term_expr(Arena *arena, const CTerm *term, int64_t factor, const Type *type) {
-    const CExpr *product = c_integer(arena, type, 1);
-    for (uint32_t k = 0; k < term->count; k++)
+    const CExpr *product = atom_as(arena, term->atoms[0], type);
+    for (uint32_t k = 1; k < term->count; k++)
         product = c_binary(arena, C_MUL, product, atom_as(arena, term->atoms[k], type));
-    return c_binary(arena, C_MUL, product, c_integer(arena, type, factor));
+    return factor == 1 ? product : c_binary(arena, C_MUL, product, c_integer(arena, type, factor));
 }
 
 /* What is added comes first, and then what is subtracted. A constant comes last, unless nothing else is added. */
@@ -155,8 +158,14 @@ const CExpr *c_polynomial_expr(Arena *arena, CPolynomial polynomial, const Type 
     return c_binary(arena, constant < 0 ? C_SUB : C_ADD, sum, c_integer(arena, type, MAX(constant, -constant)));
 }
 
+/* This and `c_slope` are called so often that their polynomials would be most of the compiler's memory. */
 const CExpr *c_tidy(Arena *arena, const CExpr *expr) {
-    return c_polynomial_expr(arena, c_polynomial(arena, expr), C_INT);
+    if (expr->type == C_INT && !expr->count) return expr;
+
+    Arena scratch = {0};
+    const CExpr *tidy = c_polynomial_expr(arena, c_polynomial(&scratch, expr), C_INT);
+    arena_free(&scratch);
+    return tidy;
 }
 
 const CExpr *c_plus(Arena *arena, const CExpr *a, const CExpr *b) {
@@ -172,13 +181,16 @@ const CExpr *c_times(Arena *arena, const CExpr *a, int32_t factor) {
 }
 
 const CExpr *c_slope(Arena *arena, const CExpr *expr, CVariable *variable) {
+    Arena scratch = {0};
     CPolynomial quotient;
     CPolynomial rest;
-    c_polynomial_divide(arena, c_polynomial(arena, expr), c_convert(arena, C_INT, c_use(arena, variable)), &quotient,
-                        &rest);
+    c_polynomial_divide(&scratch, c_polynomial(&scratch, expr), c_convert(&scratch, C_INT, c_use(&scratch, variable)),
+                        &quotient, &rest);
 
     const CExpr *slope = c_polynomial_expr(arena, quotient, C_INT);
-    return c_mentions(slope, variable) || c_mentions(c_polynomial_expr(arena, rest, C_INT), variable) ? NULL : slope;
+    bool varies = c_mentions(slope, variable) || c_mentions(c_polynomial_expr(&scratch, rest, C_INT), variable);
+    arena_free(&scratch);
+    return varies ? NULL : slope;
 }
 
 static const CExpr *flattened(Arena *arena, const CExpr *element) {
@@ -216,9 +228,31 @@ static bool has_plain_distance(const CExpr *a, const CExpr *b, int32_t *distance
     return a->count == b->count;
 }
 
+/* The value of a sum of products, if each atom is `seed` times a number of its own. */
+static uint32_t sample(const CExpr *expr, uint32_t seed) {
+    if (expr->kind == C_CONSTANT) return (uint32_t)expr->bits;
+    if (expr->kind == C_CONVERT) return sample(expr->operands[0], seed);
+    if (expr->kind != C_OPERATION) return seed * (uint32_t)((uintptr_t)expr->variable / sizeof(CVariable));
+
+    uint32_t a = expr->count == 2 ? sample(expr->operands[0], seed) : 0;
+    uint32_t b = sample(expr->operands[expr->count - 1], seed);
+    if (expr->op == C_SHL) return a << b % 32;
+    return expr->op == C_ADD ? a + b : expr->op == C_MUL ? a * b : a - b;
+}
+
+static uint32_t sample_offset(const CExpr *element, uint32_t seed) {
+    uint32_t offset = sample(element->operands[0], seed);
+    for (uint32_t d = 1; d < element->count; d++)
+        offset = offset * (uint32_t)element->variable->sizes.items[d]->bits + sample(element->operands[d], seed);
+    return offset;
+}
+
 bool c_distance(const CExpr *a, const CExpr *b, int32_t *distance) {
     if (a->kind != C_ELEMENT || b->kind != C_ELEMENT || a->variable != b->variable) return false;
     if (has_plain_distance(a, b, distance)) return true;
+
+    /* Two samples show at once that most distances vary. */
+    if (sample_offset(a, 0) - sample_offset(b, 0) != sample_offset(a, 1) - sample_offset(b, 1)) return false;
 
     Arena arena = {0};
     bool is_constant =

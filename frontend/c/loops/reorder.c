@@ -189,10 +189,13 @@ CBlock c_interchange(CProver *prover, const CStmt *loop, const CNest *around, ui
 
 /* The value of the counter at which `write` reaches `read`, if one of its subscripts follows the counter. */
 static const CExpr *meeting_point(Arena *arena, const CStmt *loop, const CExpr *write, const CExpr *read) {
-    const CExpr *one = c_number(arena, 1);
+    int64_t step = 0;
+
     for (uint32_t d = 0; d < write->count && write->count == read->count; d++) {
+        if (c_mentions(read->operands[d], loop->variable)) continue;
+
         const CExpr *slope = c_slope(arena, write->operands[d], loop->variable);
-        if (!slope || !c_equal(slope, one)) continue;
+        if (!slope || !c_is_int_constant(slope, &step) || step != 1) continue;
 
         const CExpr *point =
             c_plus(arena, c_minus(arena, read->operands[d], write->operands[d]), c_use(arena, loop->variable));

@@ -345,6 +345,8 @@ static bool is_covered(Arena *arena, const CRegion *region, const CAccess *acces
 bool c_find_extent(CProver *prover, CBlock body, CExtent *extent, bool may_load, CBlock *out, Obstacle *why) {
     Arena *arena = prover->arena;
     CRegion region = c_region(arena, body, NULL);
+    enum { MOST_LOADS = 128 };
+    uint32_t all_loads = 0;
 
     FOR_EACH_ACCESS(access, region) {
         if (access->element->variable != extent->array || is_covered(arena, &region, access)) continue;
@@ -352,6 +354,14 @@ bool c_find_extent(CProver *prover, CBlock body, CExtent *extent, bool may_load,
         CBlock kept = slice_of(&(Slicer){arena, access, .conditions = KEEP_CONDITIONS}, body);
         CExprs loads = loads_of(arena, kept);
         if (loads.count && !may_load) continue;
+
+        all_loads += loads.count;
+        if (all_loads > MOST_LOADS) {
+            *why = (Obstacle){arena_format(arena, "the range of `%s` takes more than the limit of %d loads to find",
+                                           extent->array->name, MOST_LOADS),
+                              access->element->place};
+            return false;
+        }
 
         CBlock loose = {0};
         bool is_loose = loads.count && !extent->is_table && add_loose(arena, body, access, &loose);
