@@ -32,7 +32,9 @@ static const short table[8] = {3, -1, 4, 1, -5, 9, [7] = 6};
 '''
 
 FEATURES = '''conditions jumps switches appends histograms reductions flags carried inductions pointers locals helpers
-              calls memory effects gathers rows flat odd_loops odd_counters shifts in_place temporaries sums'''.split()
+              calls memory effects gathers rows flat odd_loops odd_counters shifts in_place temporaries sums recurrences'''.split()
+IDIOMS = ['appends', 'appends in_place shifts', 'appends odd_loops', 'recurrences shifts', 'recurrences shifts in_place odd_loops',
+          'histograms gathers', 'reductions odd_counters', 'inductions odd_loops', 'pointers shifts', 'gathers shifts']
 
 
 @dataclasses.dataclass
@@ -114,12 +116,19 @@ class Generator:
         numbers = [*INTEGERS, 'int', 'int', 'unsigned', 'float', 'float', 'float', 'double', 'double']
         self.types = self.random.sample(numbers, self.pick(1, 1, 2, 2, 4))
         self.deepest = self.pick(1, 1, 2, 2, 3) + bool(self.features & {'rows', 'flat'} and self.chance(.5))
+        self.lengths = 1, 1, 2, 2, 3, 4  # of a loop's body
         self.is_dense = self.chance(.3)
         if self.is_dense:
             # Nests over matrices, which are the ones to be rearranged.
             self.features = {self.pick('rows', 'flat'), *self.random.sample(['in_place', 'shifts', 'sums', 'sums', 'conditions',
                                                                               'odd_loops'], self.pick(1, 2, 3))}
             self.types, self.deepest = [self.pick('float', 'double', 'unsigned')], self.pick(2, 3)
+            self.lengths = 1, 1, 2
+        elif self.chance(.4):
+            # One idiom alone, since most other statements would spoil it.
+            self.features = {*self.pick(*IDIOMS).split(), *self.random.sample(FEATURES, self.pick(0, 0, 1))}
+            self.types, self.deepest = self.types[:self.pick(1, 2)], self.pick(1, 1, 1, 2)
+            self.lengths = 1, 1, 1, 1, 2
         self.names = self.loops = 0
         self.callees = []
         self.helpers = []
@@ -320,6 +329,14 @@ class Generator:
                           f'if ({test}) {{ {both} }}', f'{y}[{k}] = {value}; {k} += !!({test});',
                           f'if ({test}) {{ {y}[{k} + 2] = {value}; {k}++; }}', f'if ({test}) {y}[n + 9 - {k}++] = {value};',
                           f'if ({test}) {{ {y}[{k}++] = {value}; {y}[{k}++] = 1; }}')]
+
+    def recurrences(self, scope):
+        array, i = self.written(scope, plain=True), self.counter(scope).name
+        if not array:
+            return self.store(scope)
+        step = self.pick('', '', '', '2 * ', 'm * ')
+        written, *read = (f'{array.name}[{step}({i} + {self.pick(0, 1, 1, 2, 3, 9)})]' for _ in range(3))
+        return [f'{written} = {read[0]} {self.pick("+", "-")} {self.pick(read[1], self.value(scope, array.type))};']
 
     def histograms(self, scope):
         array = self.written(scope)
@@ -526,7 +543,7 @@ class Generator:
         elif inner.depth < self.deepest and self.chance(.45):
             loop.body += self.loop(inner)
         else:
-            loop.body += self.statements(inner, self.pick(1, 1, 2) if self.is_dense else self.pick(1, 1, 2, 2, 3, 4))
+            loop.body += self.statements(inner, self.pick(*self.lengths))
         return [loop]
 
     def statements(self, scope, count):
@@ -540,7 +557,7 @@ class Generator:
             elif scope.depth < self.deepest and self.chance(.35 if scope.depth else .7 if self.loops else .95):
                 maker = self.loop
             else:
-                maker = self.pick(*makers) if makers and self.chance(.6) else self.store
+                maker = self.pick(*makers) if makers and self.chance(.7) else self.store
             statements += maker(scope)
         return statements
 
