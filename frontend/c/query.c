@@ -173,8 +173,7 @@ CVariables c_variables_in(Arena *arena, CBlock block) {
     return found;
 }
 
-/* Goes through the builders again, since new operands may fold. */
-static const CExpr *rebuilt(Arena *arena, const CExpr *old, const CExpr **operands) {
+const CExpr *c_rebuilt(Arena *arena, const CExpr *old, const CExpr **operands) {
     if (old->kind == C_OPERATION && old->count == 1) return c_unary(arena, old->op, operands[0]);
     if (old->kind == C_OPERATION) return c_binary(arena, old->op, operands[0], operands[1]);
     if (old->kind == C_CONVERT) return c_convert(arena, old->type, operands[0]);
@@ -192,7 +191,7 @@ const CExpr *c_rewrite_operands(Arena *arena, const CExpr *expr, CRule *rule, vo
         if (!operands) operands = ARENA_COPY(arena, const CExpr *, expr->operands, expr->count);
         operands[i] = operand;
     }
-    return operands ? rebuilt(arena, expr, operands) : expr;
+    return operands ? c_rebuilt(arena, expr, operands) : expr;
 }
 
 const CExpr *c_rewrite(Arena *arena, const CExpr *expr, CRule *rule, void *context) {

@@ -269,6 +269,9 @@ static inline CBlock c_part(CBlock block, uint32_t from, uint32_t to) {
     return (CBlock){from < to ? block.items + from : NULL, to - from, to - from};
 }
 
+/* The node with other operands. It goes through the builders again, since those may fold. */
+const CExpr *c_rebuilt(Arena *arena, const CExpr *old, const CExpr **operands);
+
 /* `rule` gives what replaces a node, or null to have its operands rewritten. */
 typedef const CExpr *CRule(void *context, const CExpr *expr);
 const CExpr *c_rewrite(Arena *arena, const CExpr *expr, CRule *rule, void *context);

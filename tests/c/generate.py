@@ -352,7 +352,8 @@ class Generator:
         forms = [f'{t} += {value};', f'{t} = {value} + {t};', f'{t} -= {value};', f'{t} = {value} - {t};',
                  f'if ({typed} {comparison} {t}) {t} = {typed};', f'{t} = {t} {comparison} {typed} ? {t} : {typed};',
                  f'if ({self.condition(scope)}) {t}++;', f'{t} = {t} + {value} - {self.value(scope, total.type)};']
-        if total.type not in (*FLOATS, '_Bool'):
+        if total.type not in FLOATS:
+            value = self.integer(scope, 1)
             forms += [f'{t} {self.pick("&", "|", "^")}= {value};', f'{t} *= (size_t){value} | 1;']
         return [self.pick(*forms)]
 
@@ -480,6 +481,8 @@ class Generator:
         deepest, self.deepest = self.deepest, self.pick(0, 0, 1)
         body = ['int n = 4, m = 3, s = 1;', *self.body(scope, 'a += {};', kinds[1])]
         self.deepest = deepest
+        if self.chance(.3) and not FLOATS.keys() & kinds:
+            body = [self.pick('return a > b ? a : b;', 'if (a <= b) return a; else return b;', 'return a * 2 + b - 1;')]
         self.callees.append(Block(f'static {kinds[0]} {name}({kinds[1]} a, {kinds[2]} b) {{', body))
         self.helpers.append((name, kinds))
 
@@ -587,7 +590,7 @@ class Generator:
             self.add_helper()
 
         arrays = []
-        records = [self.pick(*STRUCTS)] * 3 * self.chance(.12)
+        records = [self.pick(*STRUCTS)] * 3 * self.chance(.2)
         for k in range(self.pick(2, 2, 3, 4)):
             array = Array('yxzw'[k], self.pick(*self.types, *records), is_written=k == 0 or (k > 1 and self.chance(.5)),
                           is_restrict=self.chance(.15))

@@ -5,12 +5,17 @@ from support import Case, main
 
 PARAMETERS = 'int n, int m, const int *index, const float *x, float *y, int *h'
 LOOP = 'for (int i = 0; i < n; i++)'
+PRELUDE = '''#include <math.h>
+struct Pair { int at; float value; };
+static int larger(int a, int b) { if (a > b) return a; return b; }
+static long cell(int row, int column, int width) { return (long)row * width + column; }
+'''
 
 
 class LoopCase(Case):
     def sources(self, bodies):
         """The source that each body becomes. They share a file, which is parsed once."""
-        self.write('f.c', '#include <math.h>\n' + ''.join(f'void f{k}({PARAMETERS}) {{\n{body}\n}}\n' for k, body in enumerate(bodies)))
+        self.write('f.c', PRELUDE + ''.join(f'void f{k}({PARAMETERS}) {{\n{body}\n}}\n' for k, body in enumerate(bodies)))
         return re.findall(r'.*?^program .*?^}', self.output('build', 'f.c', '--emit', 'kc'), re.M | re.S)
 
     def check(self, lanes, cases):
@@ -39,6 +44,8 @@ class Loops(LoopCase):
             (f'{LOOP} y[index[i]] += x[i];', 'scatter_add(y_out'),
             (f'int k = 0; {LOOP} if (x[i] > 0) y[k++] = x[i];', 'if (x_i > 0.0f) y_kept << x_i'),
             (f'int k = 0; {LOOP} if (y[i] > 0) y[k++] = y[i];', 'y_kept <<'),
+            (f'struct Pair p[n]; int k = 0; {LOOP} if (x[i] > 0) {{ p[k].at = i; p[k].value = x[i]; k++; }} *h = p[0].at;', 'p_kept <<'),
+            (f'{LOOP} y[cell(m, i, n)] += x[cell(m, i, n)];', 'istream<float> y'),
             (f'{LOOP} y[i] = y[i + 1];',),
             (f'{LOOP} {{ float v = x[i]; while (v > 1) v /= 2; y[i] = sqrtf(v); }}', 'while (v > 1.0f)', 'sqrt(v)'),
         ])
@@ -47,7 +54,8 @@ class Loops(LoopCase):
         self.check('all', [(f'int s = m; {LOOP} {update}; *h = s;', part) for update, part in [
             ('s += index[i]', 'reduce_add'), ('s *= index[i]', 'comm('), ('s ^= index[i]', 'comm('), ('s |= index[i]', 'comm('),
             ('if (index[i] > s) s = index[i]', 'reduce_max'), ('s = s < index[i] ? s : index[i]', 'reduce_min'),
-            ('if (x[i] < 0) s = 1', 'any(')]])
+            ('if (x[i] < 0) s = 1', 'any('), ('s = larger(s, index[i])', 'reduce_max')]] + [
+            (f'_Bool all = 1, any = 0; {LOOP} {{ all &= x[i] > 0; any |= index[i]; }} *h = all + any;',)])
 
     def test_any_loop_that_counts(self):
         self.check('all', [(body,) for body in [

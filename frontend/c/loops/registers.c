@@ -88,18 +88,37 @@ static CBlock flagging_writes(Arena *arena, CBlock block, const CVariable *kept,
     return rewritten;
 }
 
+/* Whether the code assigns every field of the struct before it does anything else with it. */
+static bool fills_fields(CBlock code, const CVariable *record) {
+    enum { MOST_FIELDS = 63 };
+    if (record->type->kind != TYPE_RECORD || record->type->count > MOST_FIELDS) return false;
+
+    uint64_t unset = (UINT64_C(1) << record->type->count) - 1;
+    for (uint32_t i = 0; i < code.count && unset; i++) {
+        const CStmt *stmt = code.items[i];
+        if (!c_block_mentions(c_just(&stmt), record)) continue;
+        if (stmt->kind != C_ASSIGN || stmt->target->kind != C_FIELD || !c_is_use(stmt->target->operands[0], record) ||
+            c_mentions(stmt->value, record))
+            break;
+        unset &= ~(UINT64_C(1) << stmt->target->bits);
+    }
+    return !unset;
+}
+
 /* An element that may not exist is stored only if the code has written it. */
 static void add_promoted(Arena *arena, CBlock *out, CBlock code, const CExpr *element, uint64_t spared, bool exists) {
     const CExpr *last = element->operands[element->count - 1];
     CVariable *kept = register_for(arena, element, last->kind == C_VARIABLE ? last->variable->name : "value");
     CExpr load = *element;
     load.is_speculative = !exists;
-    c_add_declare(arena, out, element->place, kept, c_expr(arena, load, element->operands, element->count));
+    code = with_element_as(arena, code, element, kept);
+    c_add_declare(arena, out, element->place, kept,
+                  fills_fields(code, kept) ? NULL : c_expr(arena, load, element->operands, element->count));
 
     CBlock store = {0};
     c_add(arena, &store,
           (CStmt){C_ASSIGN, element->place, .target = element, .value = c_use(arena, kept), .spared = spared});
-    code = with_element_as(arena, code, element, kept);
+
     if (exists) {
         c_add_all(arena, out, code);
         c_add_all(arena, out, store);

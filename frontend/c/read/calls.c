@@ -1,7 +1,8 @@
 /* Functions and their calls.
  *
  * A function that takes only values and gives one stays a function, a *helper*. One that takes a pointer is read again
- * at each call, since only there is its array known.
+ * at each call, since only there is its array known. A helper that is only a small formula of integers, as `max` or
+ * `index_of(row, column, width)` is, gives way to that formula, so that subscripts, bounds and reductions are seen.
  */
 #include "frontend/c/read/reader.h"
 
@@ -110,14 +111,64 @@ static const CExpr *read_argument(CReader *r, CXCursor call, CXCursor definition
     return c_cast(r, call, c_type_at(r, argument_of(r, definition, i)), c_read_value(r, argument_of(r, call, i)));
 }
 
+/* What the block leaves in `result`, if it does no more than choose among expressions of the parameters. */
+static const CExpr *formula_of(Arena *arena, CBlock block, const CVariable *result) {
+    const CExpr *formula = NULL;
+    for (uint32_t i = 0; i < block.count; i++) {
+        const CStmt *stmt = block.items[i];
+        bool sets_flag = stmt->kind == C_ASSIGN && stmt->target->type == C_BOOL;
+        if (stmt->kind == C_DECLARE || sets_flag) continue;
+        if (formula) return NULL;
+
+        const CExpr *arms[] = {formula_of(arena, stmt->body, result), formula_of(arena, stmt->otherwise, result)};
+        if (stmt->kind == C_IF && arms[0] && arms[1])
+            formula = c_choice(arena, stmt->value, arms[0], arms[1]);
+        else if (stmt->kind == C_ASSIGN && c_is_use(stmt->target, result))
+            formula = stmt->value;
+        else
+            return NULL;
+    }
+    return formula;
+}
+
+/* Gives the formula with the arguments in it, or null if it is more than sums, products and extremes, or has a
+ * parameter twice. Calls inside calls would multiply that. */
+static const CExpr *applied(Arena *arena, const CFunction *helper, const CExpr *formula, CExprs arguments,
+                            bool *is_used) {
+    for (uint32_t i = 0; i < arguments.count; i++) {
+        if (!c_is_use(formula, helper->params.items[i].variable)) continue;
+        if (is_used[i]) return NULL;
+        is_used[i] = true;
+        return arguments.items[i];
+    }
+
+    bool is_plain = formula->kind == C_CONSTANT || formula->kind == C_CONVERT || c_is_call(formula, "min") ||
+                    c_is_call(formula, "max") || c_is_operation(formula, C_ADD) || c_is_operation(formula, C_SUB) ||
+                    c_is_operation(formula, C_MUL);
+    if (!is_plain || !c_is_integer(formula->type)) return NULL;
+
+    const CExpr *operands[2] = {0};
+    for (uint32_t k = 0; k < formula->count; k++) {
+        operands[k] = applied(arena, helper, formula->operands[k], arguments, is_used);
+        if (!operands[k]) return NULL;
+    }
+    return c_rebuilt(arena, formula, operands);
+}
+
 static const CExpr *call_helper(CReader *r, CXCursor call, CXCursor definition) {
     CExprs arguments = {0};
     for (uint32_t i = 0; i < argument_count(r, call); i++)
         LIST_PUSH(r->arena, arguments, read_argument(r, call, definition, i));
 
     const CFunction *helper = helper_for(r, call, definition);
-    return c_expr(r->arena, (CExpr){C_CALL, helper->result->type, .function = helper}, arguments.items,
-                  arguments.count);
+
+    const CExpr *formula =
+        c_is_integer(helper->result->type) ? formula_of(r->arena, helper->body, helper->result) : NULL;
+    if (formula)
+        formula = applied(r->arena, helper, formula, arguments, ARENA_ARRAY(r->arena, bool, arguments.count + 1));
+    return formula ? formula
+                   : c_expr(r->arena, (CExpr){C_CALL, helper->result->type, .function = helper}, arguments.items,
+                            arguments.count);
 }
 
 static const CExpr *inline_call(CReader *r, CXCursor call, CXCursor definition) {

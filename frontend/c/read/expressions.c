@@ -89,6 +89,13 @@ static const CExpr *assign(CReader *r, CXCursor at, const CExpr *target, const C
     return value;
 }
 
+/* A `_Bool` is 0 or 1, so `&=` and `|=` need not test their result. That lets them be seen as reductions. */
+static const CExpr *combined_truths(CReader *r, COperator op, const CExpr *target, const CExpr *value) {
+    if (op == C_OR) value = c_convert(r->arena, C_BOOL, value);
+    return c_convert(r->arena, target->type,
+                     c_binary(r->arena, op, c_promoted(r, target), c_convert(r->arena, C_INT, value)));
+}
+
 /* clang has converted the right side to the type that the operation is done in, except for a shift. */
 static const CExpr *read_assignment(CReader *r, CXCursor expr, bool is_wanted) {
     Cursors operands = c_children(r, expr);
@@ -99,7 +106,9 @@ static const CExpr *read_assignment(CReader *r, CXCursor expr, bool is_wanted) {
     if (operator_of(r->clang->getCursorBinaryOperatorKind(expr), &op)) {
         const CExpr *old =
             op == C_SHL || op == C_SHR ? c_promoted(r, target) : c_convert(r->arena, value->type, target);
-        value = c_cast(r, expr, c_type_at(r, expr), operation(r, op, old, value));
+        value = c_type_at(r, expr).kind == CXType_Bool && (op == C_AND || op == C_OR)
+                    ? combined_truths(r, op, target, value)
+                    : c_cast(r, expr, c_type_at(r, expr), operation(r, op, old, value));
     }
     return assign(r, expr, target, value, is_wanted);
 }
