@@ -46,12 +46,6 @@ static void put_line(CPrinter *p, Place place, const char *format, ...) {
 
 /* Names */
 
-static bool is_listed(TextList names, const char *name) {
-    for (uint32_t i = 0; i < names.count; i++)
-        if (strcmp(names.items[i], name) == 0) return true;
-    return false;
-}
-
 /* Of `x`, `x2`, `x3` and so on. */
 static uint32_t count_numbered(TextList names, const char *plain) {
     size_t length = strlen(plain);
@@ -66,7 +60,7 @@ static uint32_t count_numbered(TextList names, const char *plain) {
 static const char *free_name(CPrinter *p, const char *wanted, bool is_public) {
     const char *plain = *wanted ? wanted : "unnamed";
     const char *name = c_unreserved(p->arena, plain);
-    for (uint32_t number = MAX(count_numbered(p->visible, plain), 1U) + 1; is_listed(p->visible, name); number++)
+    for (uint32_t number = MAX(count_numbered(p->visible, plain), 1U) + 1; text_is_listed(p->visible, name); number++)
         name = is_public ? arena_format(p->arena, "%s_", name)
                          : c_unreserved(p->arena, arena_format(p->arena, "%s%u", plain, number));
     LIST_PUSH(p->arena, p->visible, name);
@@ -76,7 +70,7 @@ static const char *free_name(CPrinter *p, const char *wanted, bool is_public) {
 /* Nothing calls a program, so a variable may have its name. Nothing at file level may. */
 static const char *name_at_file_level(CPrinter *p, const void *thing, const char *wanted) {
     const char *name = free_name(p, wanted, false);
-    while (is_listed(p->programs, name)) name = free_name(p, wanted, false);
+    while (text_is_listed(p->programs, name)) name = free_name(p, wanted, false);
 
     LIST_PUSH(p->arena, p->named, (CNamed){thing, name});
     return name;
@@ -295,7 +289,7 @@ static bool reserve_built_in(const void *context, const CExpr *expr) {
         LIST_PUSH(p->arena, p->named, (CNamed){&expr->function->body, "searched"});
         c_any_expr_in(c_count_loops(p->arena, expr->function->body), reserve_built_in, context);
     }
-    if (expr->kind != C_CALL || expr->function || is_listed(p->visible, expr->name)) return false;
+    if (expr->kind != C_CALL || expr->function || text_is_listed(p->visible, expr->name)) return false;
 
     LIST_PUSH(p->arena, p->visible, expr->name);
     const char *source = c_math_source(p->arena, expr->name);

@@ -56,6 +56,12 @@ char *text_writer_close(TextWriter *writer, Arena *arena) {
     return text;
 }
 
+bool text_is_listed(TextList items, const char *text) {
+    for (uint32_t i = 0; i < items.count; i++)
+        if (strcmp(items.items[i], text) == 0) return true;
+    return false;
+}
+
 const char *text_join(Arena *arena, TextList items, const char *last) {
     TextWriter writer;
     FILE *out = text_writer_open(&writer);

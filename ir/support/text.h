@@ -22,6 +22,8 @@ char *text_writer_close(TextWriter *writer, Arena *arena);
 
 typedef LIST(const char *) TextList;
 
+bool text_is_listed(TextList items, const char *text);
+
 /* With commas between the items, but `last` before the last: " or " gives "a, b or c". */
 const char *text_join(Arena *arena, TextList items, const char *last);
 

@@ -251,7 +251,8 @@ static bool require_equal(System *system, const CPolynomial subscripts[2]) {
                      add_terms(system, &equal, SECOND, -1, subscripts[SECOND]);
     if (is_linear) LIST_PUSH(system->prover->arena, system->constraints, equal);
 
-    /* Products that differ between the two are unknowns with no bounds, so it may still help to take them apart. */
+    /* Products that differ between the two are unknowns with no bounds, so it may still help to take them apart. Where
+     * the subscripts gave no constraint, their terms are weighted so that those in common do not cancel. */
     CPolynomial terms =
         c_polynomial_sum(system->prover->arena, subscripts[FIRST], is_linear ? -1 : 3, subscripts[SECOND]);
     CExprs tried = {0};

@@ -233,7 +233,7 @@ static Obstacle find_carried(const Candidate *candidate) {
 
         const char *name = c_describe(arena, c_use(arena, scalar->variable));
         const char *advice =
-            scalar->name ? "; a `reduction` clause of `#pragma omp simd` would let it be reordered" : "";
+            scalar->lacks_pragma ? "; a `reduction` clause of `#pragma omp simd` would let it be reordered" : "";
         return (Obstacle){arena_format(arena, "`%s` is carried from one round to the next%s", name, advice),
                           scalar->place};
     }

@@ -119,12 +119,6 @@ CBlock c_without_dead_code(Arena *arena, CBlock block) {
 
 /* Private variables */
 
-static bool is_named(TextList names, const char *name) {
-    for (uint32_t i = 0; i < names.count; i++)
-        if (strcmp(names.items[i], name) == 0) return true;
-    return false;
-}
-
 /* Gives a loop a variable of its own for each that it sets afresh in every round, and that nothing reads after it. */
 static const CStmt *with_privates(const Liveness *liveness, const CStmt *loop, const Sequel *after) {
     Arena *arena = liveness->arena;
@@ -136,7 +130,7 @@ static const CStmt *with_privates(const Liveness *liveness, const CStmt *loop, c
         CVariable *shared = variables.items[i];
         if (shared->is_in_memory || !c_assigns(loop->body, shared) || c_declares(loop->body, shared)) continue;
 
-        bool is_vouched = is_named(loop->pragma.privates, shared->name) && !is_live(liveness, after, shared);
+        bool is_vouched = text_is_listed(loop->pragma.privates, shared->name) && !is_live(liveness, after, shared);
         if (!is_vouched && is_live(liveness, &(Sequel){.holder = loop, .outer = after}, shared)) continue;
 
         CVariable *own = ARENA_COPY(arena, CVariable, shared, 1);

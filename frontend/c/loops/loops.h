@@ -153,6 +153,7 @@ typedef struct {
     COperator op;
     const char *name;
     const CExpr *constant;
+    bool lacks_pragma; /* it is carried only because floats may not be reordered */
     Place place;
 } CScalar;
 

@@ -123,9 +123,7 @@ static bool counts_appends(Arena *arena, const CStmt *loop, CBlock block, CVaria
 
 static bool may_reorder(const CStmt *loop, const CVariable *variable) {
     const char *name = variable->stands_for ? variable->stands_for->variable->name : variable->name;
-    for (uint32_t i = 0; i < loop->pragma.reductions.count; i++)
-        if (strcmp(loop->pragma.reductions.items[i], name) == 0) return true;
-    return !c_is_floating(variable->type);
+    return !c_is_floating(variable->type) || text_is_listed(loop->pragma.reductions, name);
 }
 
 typedef struct {
@@ -152,7 +150,7 @@ void c_classify_scalars(Arena *arena, const CStmt *loop, CKernelPlan *plan) {
                           .role = loop->kind == C_FOR && counts_appends(arena, loop, loop->body, variable) ? C_APPENDING
                                                                                                            : C_CARRIED};
         else if (!may_reorder(loop, variable))
-            scalar = (CScalar){variable, C_CARRIED, .name = "order"};
+            scalar = (CScalar){variable, C_CARRIED, .lacks_pragma = true};
 
         c_any_stmt(loop->body, note_assignment, &(AssignmentSearch){variable, &scalar.place});
         LIST_PUSH(arena, plan->scalars, scalar);

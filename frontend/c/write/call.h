@@ -4,6 +4,9 @@
 
 #include "frontend/c/write/write.h"
 
+/* The most neighbouring elements that a round reads or writes as one record. */
+enum { LARGEST_GROUP = 16 };
+
 /* What a kernel has in place of a read of memory. */
 typedef struct {
     const CExpr *element, *value;

@@ -159,8 +159,9 @@ static Obstacle find_stale_load(CProver *prover, const CRegion *region, CExprs l
                 continue;
 
             bool is_stale = c_declares(region->block, read->element->variable);
-            FOR_EACH_ACCESS(write, *region)
-            is_stale = is_stale || (write->is_write && c_may_follow(prover, region, write, read));
+            FOR_EACH_ACCESS(write, *region) {
+                is_stale = is_stale || (write->is_write && c_may_follow(prover, region, write, read));
+            }
             if (is_stale)
                 return (Obstacle){arena_format(prover->arena, "depends on `%s`, which the loop itself writes",
                                                c_describe(prover->arena, read->element)),

@@ -10,8 +10,8 @@
  */
 #include "frontend/c/write/call.h"
 
-/* In elements: how far apart the reads of one window may be, and the most that make up a record. */
-enum { NEAR = 16, LARGEST_GROUP = 16 };
+/* How many elements apart the reads of one window may be. */
+enum { NEAR = 16 };
 
 /* An element that every round reads, `stride` further on than the round before. */
 typedef struct {

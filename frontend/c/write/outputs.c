@@ -2,8 +2,6 @@
  * results. */
 #include "frontend/c/write/call.h"
 
-enum { LARGEST_GROUP = 16 };
-
 /* A stream of the kernel, and the host's variable for it. */
 typedef struct {
     const CStmt *stmt;
