@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SLOTS = 8, SLOT_BITS = 26, MOST_ACCESSES = 600000 };
+enum { SLOTS = 8, SLOT_BITS = 26, MOST_ACCESSES = 2000000 };
 
 struct Trace {
     uintptr_t base, accesses;

@@ -210,7 +210,7 @@ def loop_of(lines, count):
 class Limits(CCase):
     def test_a_thousand_statements_are_one_kernel(self):
         self.assertEqual(self.printed(loop_of('t += x[i + {k}] * 2;', 1000), 'n=1', 'x=' + ','.join(['1'] * 1000), 'y=1'), '2001')
-        self.assertEqual(self.output('build', 'f.c', '--emit', 'kc').count('\nkernel'), 1)
+        self.assertEqual(self.output('build', 'f.c', '--emit', 'kc').count('The loop of line'), 1)
 
     def test_a_loop_with_too_many_writes_stays_on_the_host(self):
         self.assertEqual(self.printed(loop_of('y[i] += {k};', 300), 'n=1', 'x=0', 'y=0'), str(sum(range(300))))

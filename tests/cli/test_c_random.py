@@ -21,6 +21,9 @@ class AgainstTheCompiler(Case):
     def test_corners(self):
         self.assertRegex(self.compare('--source', HARNESS / 'corners.txt', '--engines', 'object'), r'\d\d passed')
 
+    def test_loops_with_more_streams_than_a_machine_allows(self):
+        self.assertIn('imagine 3', self.compare('--source', HARNESS / 'wide.txt', '--engines', 'imagine'))
+
     def test_a_wrong_element_and_a_stray_access_are_seen(self):
         # This streamc compiles other C than the C compiler does.
         crooked = self.write('crooked', f'#!/bin/sh\nexec {STREAMC} "$@" -D MORE=1\n')

@@ -31,6 +31,9 @@ typedef struct {
     CBlock before_call, after_call; /* on the host */
 } CCall;
 
+/* bundles.c: the kernel's loop, with streams joined into records if it has more than machines allow. */
+const CStmt *c_with_few_streams(CCall *call, const CStmt *rounds);
+
 /* kernel.c */
 void c_add_parameter(CCall *call, CVariable *variable, ParamKind kind, const CExpr *argument);
 

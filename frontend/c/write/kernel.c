@@ -177,7 +177,7 @@ static CCall make_call(CProgramWriter *writer, const CStmt *loop) {
     if (loop->kind == C_FOR) c_choose_inputs(&call);
     c_add_results(&call);
 
-    const CStmt *rounds = kernel_loop(&call);
+    const CStmt *rounds = c_with_few_streams(&call, kernel_loop(&call));
     call.kernel->body = call.opening;
     LIST_PUSH(arena, call.kernel->body, rounds);
     c_add_all(arena, &call.kernel->body, call.closing);
