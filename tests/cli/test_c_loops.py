@@ -63,6 +63,10 @@ class Loops(LoopCase):
             'for (float *end = y + n; y != end; y++) *y *= 2;', 'for (int i = n - 1; i >= 0; i--) y[i] = x[i];',
             'for (unsigned long i = 0; i <= n; i += m) y[i] = 1;', 'for (unsigned char i = 0; i < n; i++) y[i] = i;']])
 
+    def test_linear_tests_and_fields(self):
+        self.check('all', [('for (int i = 0; 2 * i + 1 < n; i++) y[i] = x[i];',), ('for (int i = 0; i + m <= n; i++) y[i] = x[i];',),
+                           ('struct Pair p[n]; for (int i = 1; i < n; i++) p[i].value = p[i - 1].at; *y = p[1].value;',)])
+
     def test_one_lane_names_the_dependence(self):
         self.check('one', [
             (f'float s = 0; {LOOP} y[i] = s = s / 2 + x[i];', '`s` is carried from one round to the next'),

@@ -101,6 +101,9 @@ class Symbols(Case):
         self.assertEqual(self.defined('f.c', '-o', 'f.a'), ['f', 'kernel'])
         self.assertEqual(self.defined('f.c', 'g', '--prefix', 'my_', '-o', 'f.so'), ['my_g'])
 
+    def test_svm_has_the_entries_of_the_programs(self):
+        self.assertRegex(self.output('build', EXAMPLES / 'c/dsp.c', 'smooth', '--emit', 'svm'), r'\bsmooth\([^)]*\by_out\b')
+
     def test_the_header_agrees_with_the_c_and_suits_cpp(self):
         self.write('f.c', '''#include <stdbool.h>
             #include <stddef.h>

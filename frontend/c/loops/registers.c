@@ -213,7 +213,8 @@ static uint32_t rounds_to_carry(CProver *prover, const CRegion *region, const CA
 
         /* A stride that is only known at run time could be zero. */
         if (stride->kind != C_CONSTANT && c_may_follow_later(prover, region, write, write)) return 0;
-        if (c_always_touches(arena, loop->body, read->element)) farthest = MAX(farthest, distance);
+        if (!c_fields_differ(write, read) && c_always_touches(arena, loop->body, read->element))
+            farthest = MAX(farthest, distance);
     }
     return farthest;
 }

@@ -101,6 +101,7 @@ typedef struct {
     CExprs values;
     CVariables sources; /* of each value */
     CVariable *driver;  /* one that is no window; or null */
+    CVariable *record;  /* with a field for each value */
 } Joining;
 
 static bool peeks_at(const void *stream, const CExpr *expr) {
@@ -183,6 +184,14 @@ static void add_joining_call(CCall *call, Joining joining, CVariable *bundle, CV
                                   join.arguments.count)});
 }
 
+static const CExpr *as_field(void *context, const CExpr *expr) {
+    const Joining *joining = context;
+    for (uint32_t i = 0; i < joining->values.count; i++)
+        if (c_equal(joining->values.items[i], expr))
+            return c_field(joining->arena, c_use(joining->arena, joining->record), i);
+    return NULL;
+}
+
 /* False if there are no two inputs left that can be joined. */
 static bool join_inputs(CCall *call, CStmt *loop) {
     Arena *arena = call->arena;
@@ -202,9 +211,8 @@ static bool join_inputs(CCall *call, CStmt *loop) {
         if (!c_any_stmt(joining.takes, c_is_same_stmt, loop->body.items[i]))
             LIST_PUSH(arena, body, loop->body.items[i]);
 
-    for (uint32_t i = 0; i < joining.values.count; i++)
-        body = c_replace_in(arena, body, joining.values.items[i], c_field(arena, c_use(arena, record), i));
-    loop->body = body;
+    joining.record = record;
+    loop->body = c_rewrite_block(arena, body, as_field, &joining);
     return true;
 }
 
