@@ -265,7 +265,8 @@ bool options_check_facilities(const CommandLine *options, uint32_t uses, const c
 /* Source is written only from C. Otherwise such a name is a slip that would destroy one. */
 static bool check_sources_kept(OptionParser *parser) {
     const CommandLine *options = parser->options;
-    bool builds_c = options->command == COMMAND_BUILD && options->file && path_has_ending(options->file, "c");
+    bool builds_c =
+        options->command == COMMAND_BUILD && parser->operands.count && path_has_ending(parser->operands.items[0], "c");
     const char *outputs[] = {builds_c ? NULL : options->output, options->depfile, options->stats, options->trace};
     for (size_t i = 0; i < COUNT_OF(outputs); i++)
         if (outputs[i] && path_has_ending(outputs[i], "kc"))
@@ -290,10 +291,9 @@ bool options_parse(Arena *arena, int argc, char **argv, CommandLine *options, Di
     if (options->command == COMMAND_NONE)
         return diag_error(diag, NOWHERE, "expected a command: check, run, build, report, explore or machine");
 
-    if (!check_options_apply(&parser)) return false;
+    if (!check_options_apply(&parser) || !check_sources_kept(&parser)) return false;
     for (uint32_t i = 0; i < parser.operands.count; i++)
         if (!take_operand(&parser, parser.operands.items[i])) return false;
-    if (!check_sources_kept(&parser)) return false;
     choose_format_by_ending(options);
 
     if (options->file || options->files.count || options->command == COMMAND_MACHINE) return true;

@@ -255,6 +255,8 @@ class Commands(Case):
     @unittest.skipUnless(shutil.which('ptxas'), 'ptxas is missing')
     def test_ptxas_accepts_every_example(self):
         for source in sorted(EXAMPLES.rglob('*.kc')):
+            if not re.search(r'^(kernel|program) ', source.read_text(), re.M):
+                continue  # it has only functions, for others to import
             with self.subTest(source.name):
                 self.streamc('build', source, '-o', 'out.ptx')
                 self.command('ptxas', '-arch=sm_90', '-O0', 'out.ptx', '-o', 'out.cubin')
