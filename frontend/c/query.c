@@ -234,3 +234,26 @@ const CExpr *c_replace(Arena *arena, const CExpr *expr, const CExpr *old, const 
 CBlock c_replace_in(Arena *arena, CBlock block, const CExpr *old, const CExpr *with) {
     return c_rewrite_block(arena, block, replace_equal, &(Replacement){old, with});
 }
+
+CVariables c_changed_outside(Arena *arena, CBlock block) {
+    CVariables variables = c_variables_in(arena, block);
+    CVariables changed = {0};
+    for (uint32_t i = 0; i < variables.count; i++) {
+        CVariable *variable = variables.items[i];
+        if (!variable->is_in_memory && c_assigns(block, variable) && !c_declares(block, variable))
+            LIST_PUSH(arena, changed, variable);
+    }
+    return changed;
+}
+
+CBlock c_on_copies(Arena *arena, CBlock block, CVariables variables) {
+    CBlock copies = {0};
+    for (uint32_t i = 0; i < variables.count; i++) {
+        CVariable *variable = variables.items[i];
+        const CExpr *original = c_use(arena, variable);
+        block = c_replace_in(arena, block, original,
+                             c_add_temporary(arena, &copies, variable->place, variable->name, original));
+    }
+    c_add_all(arena, &copies, block);
+    return copies;
+}

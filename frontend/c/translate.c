@@ -58,18 +58,12 @@ static TextList clang_arguments(Arena *arena, FrontendOptions options) {
 
 /* A parameter is the function's own variable, so nothing reads what is left in it. */
 static CBlock with_own_parameters(Arena *arena, const CFunction *function) {
-    CBlock copies = {0};
-    CBlock body = function->body;
+    CVariables assigned = {0};
     for (uint32_t i = 0; i < function->params.count; i++) {
         CVariable *parameter = function->params.items[i].variable;
-        if (parameter->is_in_memory || !c_assigns(body, parameter)) continue;
-
-        const CExpr *given = c_use(arena, parameter);
-        body =
-            c_replace_in(arena, body, given, c_add_temporary(arena, &copies, parameter->place, parameter->name, given));
+        if (!parameter->is_in_memory && c_assigns(function->body, parameter)) LIST_PUSH(arena, assigned, parameter);
     }
-    c_add_all(arena, &copies, body);
-    return copies;
+    return c_on_copies(arena, function->body, assigned);
 }
 
 static const Source *print(Arena *arena, const CTranslation *translation, CFunctions functions, TextList *names) {

@@ -250,6 +250,12 @@ bool c_loads(const CExpr *expr);
 bool c_declares(CBlock block, const CVariable *variable);
 bool c_assigns(CBlock block, const CVariable *variable);
 
+/* The variables that the block assigns but does not declare, other than arrays in memory. */
+CVariables c_changed_outside(Arena *arena, CBlock block);
+
+/* The block as it works on copies of those variables, which it makes first. */
+CBlock c_on_copies(Arena *arena, CBlock block, CVariables variables);
+
 /* Whether the expression has the same value all through the block. */
 bool c_is_invariant(const CExpr *expr, CBlock block);
 

@@ -32,6 +32,13 @@ class Case(unittest.TestCase):
 
     maxDiff = None
 
+    @classmethod
+    def class_folder(cls):
+        """An empty folder for what all the tests of a class share."""
+        folder = tempfile.TemporaryDirectory(prefix='streamc-')
+        cls.addClassCleanup(folder.cleanup)
+        return pathlib.Path(folder.name)
+
     def setUp(self):
         folder = tempfile.TemporaryDirectory(prefix='streamc-')
         self.addCleanup(folder.cleanup)

@@ -1,11 +1,9 @@
 """Objects as they are shipped: for several CPUs at once, and with what distributions ask of them."""
 import json
 import os
-import pathlib
 import platform
 import re
 import subprocess
-import tempfile
 import unittest
 
 from support import EXAMPLES, ROOT, STREAMC, Case, main
@@ -25,9 +23,7 @@ class Shipped(Case):
 
     @classmethod
     def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory(prefix='streamc-')
-        cls.addClassCleanup(folder.cleanup)
-        cls.built = pathlib.Path(folder.name)
+        cls.built = cls.class_folder()
 
         for name, cpu in ('shipped.h', 'portable'), ('libx86.a', 'portable'), ('libarm.so', 'aarch64'):
             subprocess.run([STREAMC, 'build', SHIPPED.with_suffix('.kc'), '--blocks', '--cpu', cpu, '-o', name], cwd=cls.built, check=True)

@@ -2,12 +2,10 @@
 import gzip
 import json
 import os
-import pathlib
 import random
 import re
 import struct
 import subprocess
-import tempfile
 import zlib
 
 from support import EXAMPLES, ROOT, SANITIZED, STREAMC, Case, main
@@ -28,9 +26,7 @@ class Linked(Case):
 
     @classmethod
     def setUpClass(cls):
-        folder = tempfile.TemporaryDirectory(prefix='streamc-')
-        cls.addClassCleanup(folder.cleanup)
-        cls.shared = pathlib.Path(folder.name)
+        cls.shared = cls.class_folder()
 
         commands = [[STREAMC, 'build', KERNELS, '--machine', 'merrimac', '-o', 'kernels.uc'],
                     [STREAMC, 'build', KERNELS, '--machine', 'merrimac', '--emit', 'svm', '-o', 'work.c'],

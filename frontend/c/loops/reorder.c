@@ -123,16 +123,6 @@ const CStmt *c_loop_of_group(Arena *arena, const CDistribution *distribution, ui
 
 /* Interchange */
 
-static bool changes_shared_variable(Arena *arena, const CStmt *loop) {
-    CVariables variables = c_variables_in(arena, loop->body);
-    for (uint32_t i = 0; i < variables.count; i++) {
-        const CVariable *variable = variables.items[i];
-        if (!variable->is_in_memory && c_assigns(loop->body, variable) && !c_declares(loop->body, variable))
-            return true;
-    }
-    return false;
-}
-
 /* A dependence would be turned round if an outer loop carries it, and it goes back in the loop that moves. */
 static bool may_move_out(CProver *prover, const CRegion *region, uint32_t depth) {
     CDirection *directions = ARENA_ARRAY(prover->arena, CDirection, depth + 1);
@@ -162,7 +152,8 @@ CBlock c_interchange(CProver *prover, const CStmt *loop, const CNest *around, ui
     const CStmt *moved = loop;
     for (uint32_t k = 0; k < depth && moved; k++)
         moved = moved->kind == C_FOR && moved->body.count == 1 ? moved->body.items[0] : NULL;
-    if (!moved || moved->kind != C_FOR || c_jumps_out(moved->body, C_BREAK) || changes_shared_variable(arena, loop))
+    if (!moved || moved->kind != C_FOR || c_jumps_out(moved->body, C_BREAK) ||
+        c_changed_outside(arena, loop->body).count)
         return (CBlock){0};
 
     CBlock whole = c_block_of(arena, loop);

@@ -93,22 +93,6 @@ static CBlock slice(Slicer *slicer, CBlock block, bool is_conditional, bool keep
     return kept;
 }
 
-/* The function's own parameters may be assigned in the slice, so it works on copies. */
-static CBlock on_copies(Arena *arena, CBlock block) {
-    CVariables variables = c_variables_in(arena, block);
-    CBlock copies = {0};
-    for (uint32_t i = 0; i < variables.count; i++) {
-        CVariable *variable = variables.items[i];
-        if (!c_assigns(block, variable) || c_declares(block, variable)) continue;
-
-        const CExpr *original = c_use(arena, variable);
-        block = c_replace_in(arena, block, original,
-                             c_add_temporary(arena, &copies, variable->place, variable->name, original));
-    }
-    c_add_all(arena, &copies, block);
-    return copies;
-}
-
 /* Nothing after the last statement that has the access matters. */
 static CBlock slice_of(Slicer *slicer, CBlock body) {
     while (!c_any_stmt(c_part(body, body.count - 1, body.count), c_is_same_stmt, slicer->access->stmt)) body.count--;
@@ -120,7 +104,11 @@ static CBlock slice_of(Slicer *slicer, CBlock body) {
         for (uint32_t i = 0; i < used.count; i++)
             if (!used.items[i]->is_in_memory && !c_listed(slicer->needed, used.items[i]))
                 LIST_PUSH(slicer->arena, slicer->needed, used.items[i]);
-        if (slicer->needed.count == known) return c_without_dead_code(slicer->arena, on_copies(slicer->arena, kept));
+        if (slicer->needed.count > known) continue;
+
+        /* The function's own parameters may be assigned in the slice, so it works on copies. */
+        kept = c_on_copies(slicer->arena, kept, c_changed_outside(slicer->arena, kept));
+        return c_without_dead_code(slicer->arena, kept);
     }
 }
 
@@ -225,13 +213,6 @@ static CBlock over_loop(Arena *arena, CBlock block, const CStmt *loop) {
     return rewritten;
 }
 
-static bool carries_value(Arena *arena, const CStmt *loop) {
-    CVariables variables = c_variables_in(arena, loop->body);
-    for (uint32_t i = 0; i < variables.count; i++)
-        if (c_assigns(loop->body, variables.items[i]) && !c_declares(loop->body, variables.items[i])) return true;
-    return false;
-}
-
 static CBlock in_closed_form(Arena *arena, CBlock block) {
     CBlock rewritten = {0};
     for (uint32_t i = 0; i < block.count; i++) {
@@ -243,11 +224,11 @@ static CBlock in_closed_form(Arena *arena, CBlock block) {
             const CExpr *nothing = c_integer(arena, C_INT64, 0);
             LIST_PUSH(arena, rewritten, end_note(arena, stmt.place, "low", c_offset(arena, stmt.value), nothing));
             LIST_PUSH(arena, rewritten, end_note(arena, stmt.place, "high", c_offset(arena, stmt.value), nothing));
-        } else if (stmt.kind == C_FOR && !carries_value(arena, &stmt) &&
+        } else if (stmt.kind == C_FOR && !c_changed_outside(arena, stmt.body).count &&
                    only_moves_notes(arena, stmt.body, stmt.variable)) {
             c_add_if(arena, &rewritten, stmt.place, c_has_rounds(arena, &stmt), over_loop(arena, stmt.body, &stmt),
                      (CBlock){0});
-        } else if (stmt.kind != C_FOR || carries_value(arena, &stmt) ||
+        } else if (stmt.kind != C_FOR || c_changed_outside(arena, stmt.body).count ||
                    !c_search_from_ends(arena, &rewritten, c_stmt(arena, stmt))) {
             c_add(arena, &rewritten, stmt);
         }
