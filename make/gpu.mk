@@ -2,7 +2,8 @@
 
 LIBRARIES += -ldl
 NVCC ?= nvcc
-CUDA_HEADER ?= $(wildcard $(dir $(realpath $(shell command -v $(NVCC))))../include/cuda.h)
+# Only nvcc knows where its headers are: it may be a script in /usr/bin, far from the toolkit.
+CUDA_HEADER := $(firstword $(filter %/cuda.h,$(shell $(NVCC) -M -x c -include cuda.h /dev/null 2> /dev/null)))
 
 STAND_IN_SOURCES := $(wildcard tests/gpu/stand_in*.c runtime/gpu/emulator/*.c) ir/support/arena.c ir/support/memory.c
 

@@ -327,8 +327,8 @@ class Files(Case):
     def test_the_example(self):
         for name in 'loud.h', 'loud.o':
             self.streamc('build', EXAMPLES / 'gpu/loud.kc', '--on', 'gpu', '-o', name)
-        headers = pathlib.Path(shutil.which('nvcc')).resolve().parents[1] / 'include'
-        self.command('gcc', '-I.', f'-I{headers}', EXAMPLES / 'gpu/main.c', 'loud.o', '-l:libcuda.so.1' if IS_REAL else STAND_IN, '-o', 'loud')
+        self.command('nvcc', '-I.', '-c', EXAMPLES / 'gpu/main.c', '-o', 'main.o')
+        self.command('gcc', 'main.o', 'loud.o', '-l:libcuda.so.1' if IS_REAL else STAND_IN, '-o', 'loud')
         done = self.command('./loud', env={} if IS_REAL else {'LD_LIBRARY_PATH': str(STAND_IN.parent)})
         self.assertEqual(done.stdout, '4 of 10 are loud: 4 16 9 36\n')
 
