@@ -56,6 +56,8 @@ typedef enum {
     EXPR_WRITE,   /* (stream, condition, values or streams...) */
     EXPR_LOOKUP,  /* (table, index) */
     EXPR_LENGTH,  /* (table) */
+    EXPR_FETCH,   /* (array, index, record's bytes, offset, a value of its type) */
+    EXPR_POKE,    /* (the same four, value), by `op`, and with `offset` for the instruction's `word` */
     /* Only in kernels. */
     EXPR_READ,  /* (stream, condition, targets...) */
     EXPR_EMPTY, /* (stream) */

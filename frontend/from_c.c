@@ -8,7 +8,8 @@ bool frontend_is_c(const char *path) { return path_has_ending(path, "c") && path
 /* Its warnings would be about code that the user did not write. */
 static Checked *check_made(Arena *arena, const Source *source, uint32_t lanes, Diagnostics *diag) {
     Diagnostics messages = {0};
-    Checked *checked = check_stream_source(arena, source, (FrontendOptions){.lanes = lanes}, &messages);
+    Checked *checked =
+        check_stream_source(arena, source, (FrontendOptions){.lanes = lanes, .has_addresses = true}, &messages);
     if (!checked) diag_take(diag, &messages);
     diag_free(&messages);
     return checked;

@@ -12,6 +12,8 @@ typedef struct {
     /* For C. Its defines are macros, and need no value. */
     TextList includes;
     bool char_is_unsigned;
+
+    bool has_addresses; /* the source is made from C, and may use the built-ins of ir/pointer_entry.h */
 } FrontendOptions;
 
 /* A file and its imports, parsed and checked. */

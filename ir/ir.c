@@ -69,6 +69,7 @@ bool instr_has_value(const Instr *instr) {
 bool ir_gives_wide(const Function *function, const Instr *instr) {
     InstrKind kind = instr->kind;
     if (kind == INSTR_ARITH || kind == INSTR_REDUCE) return op_gives_wide(instr->op, instr->type);
+    if (kind == INSTR_FETCH) return word_type_is_wide(instr->type);
     if (kind == INSTR_MICRO) return micro_gives_wide(instr_micro_op(instr));
 
     bool passes_on =

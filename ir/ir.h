@@ -1,8 +1,8 @@
 /* The IR of kernels and programs: SSA over words, in a tree of `if`s and loops.
  *
  * A value is one word in each lane, or else it is *wide*, and has 64 bits. Only arithmetic, `comm`, `reduce`, `scan`,
- * phis, merges and exits take or give wide values. Whatever is numbered (arguments, results, arrays, the fields of
- * records, constants) comes in words, which `join`, `low` and `high` put together and take apart.
+ * `fetch`, `poke`, phis, merges and exits take or give wide values. Whatever is numbered (arguments, results, arrays,
+ * the fields of records, constants) comes in words, which `join`, `low` and `high` put together and take apart.
  *
  * Every instruction runs in every lane; what the language does only in active lanes
  * takes a mask, a value that is 0 or 1. Control flow is the same for all lanes, so conditions of `if`s and loops and
@@ -61,12 +61,15 @@ typedef enum {
     X(LENGTH, "length", 0, READS) /* its records */                                                                    \
     X(LOOKUP, "lookup", 2, READS) /* (record, offset): word `word` + offset of that record; zero if it is empty */     \
     /* Control. Phis, merges and exits stand in their region's lists, not in a block. */                               \
-    X(IF, "if", 1, WRITES)              /* (condition): the body if it is not zero, else `otherwise` */                \
-    X(MERGE, "merge", 2, NONE)          /* (after the body, after `otherwise`) */                                      \
-    X(LOOP, "loop", 2, WRITES)          /* (count, again); see `Region` */                                             \
-    X(PHI, "phi", 2, NONE)              /* (in the first round, in the next) */                                        \
-    X(EXIT, "exit", 1, NONE)            /* (phi): what it would be in the round that did not run */                    \
-    X(HOST, "host", VARIADIC, WRITES)   /* `host` on `slots`; only in programs */                                      \
+    X(IF, "if", 1, WRITES)            /* (condition): the body if it is not zero, else `otherwise` */                  \
+    X(MERGE, "merge", 2, NONE)        /* (after the body, after `otherwise`) */                                        \
+    X(LOOP, "loop", 2, WRITES)        /* (count, again); see `Region` */                                               \
+    X(PHI, "phi", 2, NONE)            /* (in the first round, in the next) */                                          \
+    X(EXIT, "exit", 1, NONE)          /* (phi): what it would be in the round that did not run */                      \
+    X(HOST, "host", VARIADIC, WRITES) /* `host` on `slots`; only in programs */                                        \
+    /* A scalar of `type` in a caller's memory; only in a pointer_entry.h's module, and not in the text form. */       \
+    X(FETCH, "fetch", 4, READS) /* (mask, array, index, offset): arbitrary in other lanes. See AT_MASK */              \
+    X(POKE, "poke", 5, WRITES)  /* (the same, value): stores it, or with the `op` add adds it, lowest lane first */    \
     X(MICRO, "micro", VARIADIC, WRITES) /* `micro` of `op`, `type` and `index`; only in IR for one machine */
 
 typedef enum {
@@ -134,6 +137,14 @@ typedef struct {
     bool whole_rows;    /* a `take` of all lanes that no `ready` guards finds a record for each */
     bool tail_finishes; /* the tail would run any rounds of its count that it left */
 } Region;
+
+/* The operands of a `fetch` or a `poke`. The array is a wide address, and has records of `distance` bytes. The scalar
+ * lies `offset` bytes into record `index`; both are `int`s. */
+enum { AT_MASK, AT_ARRAY, AT_INDEX, AT_OFFSET, AT_VALUE };
+
+/* The `word` of a `poke` that must not overtake the accesses of earlier rounds. With 0, nothing in another round
+ * touches its scalars. */
+enum { POKE_IN_TURN = 1 };
 
 enum { LOOP_COUNT = 0, LOOP_AGAIN = 1, PHI_FIRST = 0, PHI_NEXT = 1 };
 
@@ -231,6 +242,10 @@ static inline bool instr_computes(const Instr *instr) {
 
 static inline bool instr_reads_table(const Instr *instr) {
     return instr->kind == INSTR_LENGTH || instr->kind == INSTR_LOOKUP;
+}
+
+static inline bool instr_has_address(const Instr *instr) {
+    return instr->kind == INSTR_FETCH || instr->kind == INSTR_POKE;
 }
 
 /* Whether it takes from an input, or looks at it. A table is not an input in this sense. */

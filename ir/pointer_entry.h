@@ -6,6 +6,8 @@
  *   are both the caller's array, and an index or a bound in them may be negative.
  * - Replacing records of the output changes the caller's memory at once.
  * - A slice is a view too. A call whose output is one writes over it, and fills it exactly.
+ * - A `fetch` or a `poke`, in a kernel too, reaches one scalar by the address. In source they are `fetch_at`,
+ * `store_at`, `store_in_turn` and `add_in_turn`. No pass moves any read past a later `poke`.
  * - A `range` only counts a kernel's rounds, and its records may be anything.
  *
  * A last result, or an output of one record, is what the function returns.

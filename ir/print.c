@@ -80,7 +80,8 @@ static void print_opcode(IrPrinter *printer, const Instr *instr) {
 static bool has_index(const Instr *instr) {
     if (instr->kind == INSTR_HOST) return instr->host == HOST_CALL;
     if (instr->kind == INSTR_MICRO) return micro_field(instr->micro) != FIELD_NONE;
-    return instr_effect(instr) != EFFECT_NONE && !instr->region && instr->kind != INSTR_PRINT;
+    return instr_effect(instr) != EFFECT_NONE && !instr->region && instr->kind != INSTR_PRINT &&
+           !instr_has_address(instr);
 }
 
 static void print_attributes(FILE *out, const Instr *instr) {

@@ -175,6 +175,8 @@ static bool fits(const IrVerifier *verifier, const Instr *instr, const Block *bl
                instr->word < ir_field_count(verifier->module, function, ir_at(function, instr->operands[0]));
     case INSTR_RESULT: return block == &function->body && instr->index < function->signature.result_count;
     case INSTR_PRINT: return instr->text && instr->operand_count > 0 && (instr->printed || instr->operand_count == 1);
+    case INSTR_FETCH:
+    case INSTR_POKE: return instr->distance >= word_type_bytes(instr->type);
     case INSTR_HOST: return host_fits(verifier, instr);
     case INSTR_IF: return instr->region && instr->region->phis.count == 0;
     case INSTR_LOOP: return instr->region && instr->region->otherwise.count == 0;
@@ -205,6 +207,7 @@ static bool check_arity(const IrVerifier *verifier, const Instr *instr) {
 
 static bool takes_wide(const Instr *instr, uint32_t k) {
     if (instr->kind == INSTR_ARITH) return op_takes_wide(instr->op, instr->type, k);
+    if (instr_has_address(instr)) return k == AT_ARRAY || (k == AT_VALUE && word_type_is_wide(instr->type));
     if (instr->kind == INSTR_MICRO) return instr->micro == MICRO_WRITE && k == 0 && word_type_is_wide(instr->type);
     return instr->is_wide && !(instr->kind == INSTR_COMM && k == 1);
 }

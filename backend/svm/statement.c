@@ -213,6 +213,8 @@ static void write_statement(CWriter *writer, Value value) {
     case INSTR_MERGE:
     case INSTR_PHI:
     case INSTR_EXIT:
+    case INSTR_FETCH:
+    case INSTR_POKE:
     case INSTR_MICRO: assert(!"not a statement by itself");
     }
 }

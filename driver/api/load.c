@@ -50,7 +50,7 @@ static bool refuse_lanes(const LoadedFile *file, uint32_t lanes, Diagnostics *di
 
 FrontendOptions compiler_frontend_options(const StreamcCompiler *compiler, TextList defines, uint32_t lanes) {
     return (FrontendOptions){lanes, defines.items, defines.count, compiler->includes,
-                             native_has_unsigned_char(compiler->options.cpu)};
+                             .char_is_unsigned = native_has_unsigned_char(compiler->options.cpu)};
 }
 
 static const Checked *check_source(const StreamcCompiler *compiler, Arena *arena, const Source *source, uint32_t lanes,

@@ -134,7 +134,8 @@ struct CStmt {
     const CExpr *target, *value;
     CBlock body, otherwise;
     const char *message;
-    uint64_t spared; /* the parts of a struct that an assignment only stores back. See CAccess */
+    uint64_t spared;    /* the parts of a struct that an assignment only stores back. See CAccess */
+    bool is_round_trip; /* it loads an element into a variable, or stores that back, and the C may not write it all */
 
     /* Of a loop. */
     const CExpr *start, *end;

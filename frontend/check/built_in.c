@@ -26,6 +26,7 @@ struct BuiltIn {
     ArithHint hint;
     ExprKind kind;
     HostOp host;
+    Word order;           /* of a `poke` */
     const char *file;     /* of the library */
     uint32_t text_number; /* which argument is a string, from 1 */
 };
@@ -142,6 +143,19 @@ static Expr *check_print(BuiltInCall *call) {
     Routine *routine = call->checker->routine;
     if (routine) routine->has_effects = routine->has_print = true;
     return make(call, EXPR_PRINT, NULL);
+}
+
+/* The caller's memory. Only frontend/c writes these calls, so their arguments have the right types. */
+
+static Expr *check_fetch(BuiltInCall *call) {
+    return make(call, EXPR_FETCH, call->args.items[call->args.count - 1]->type);
+}
+
+static Expr *check_poke(BuiltInCall *call) {
+    call->checker->routine->has_effects = true;
+    Expr *poke = make(call, EXPR_POKE, NULL);
+    if (poke) poke->offset = call->built_in->order;
+    return poke;
 }
 
 /* Lanes and a kernel's streams */
@@ -354,6 +368,13 @@ static const BuiltIn hints[] = {
     {"known_within_one", 1, ANYWHERE, check_copy, .op = OP_COPY, .hint = HINT_UNIT},
 };
 
+static const BuiltIn addresses[] = {
+    {"fetch_at", 5, ANYWHERE, .check = check_fetch},
+    {"store_at", 5, ANYWHERE, check_poke, .op = OP_COPY},
+    {"store_in_turn", 5, ANYWHERE, check_poke, OP_COPY, .order = POKE_IN_TURN},
+    {"add_in_turn", 5, ANYWHERE, check_poke, OP_ADD, .order = POKE_IN_TURN},
+};
+
 static void declare_table(Checker *checker, const BuiltIn *table, size_t count) {
     for (size_t i = 0; i < count; i++) {
         Identifier *name = names_intern(checker->arena, &checker->names, table[i].name, strlen(table[i].name));
@@ -364,6 +385,8 @@ static void declare_table(Checker *checker, const BuiltIn *table, size_t count) 
 void declare_built_ins(Checker *checker) { declare_table(checker, built_ins, COUNT_OF(built_ins)); }
 
 void declare_hints(Checker *checker) { declare_table(checker, hints, COUNT_OF(hints)); }
+
+void declare_addresses(Checker *checker) { declare_table(checker, addresses, COUNT_OF(addresses)); }
 
 static bool is_allowed_here(const BuiltInCall *call) {
     if (call->built_in->context == ANYWHERE) return true;

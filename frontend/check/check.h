@@ -255,6 +255,7 @@ Expr *check_call(Checker *checker, const SyntaxExpr *syntax);
 /* built_in.c */
 void declare_built_ins(Checker *checker);
 void declare_hints(Checker *checker);
+void declare_addresses(Checker *checker);
 Expr *check_built_in(Checker *checker, const BuiltIn *built_in, const SyntaxExpr *syntax);
 
 /* stream.c */

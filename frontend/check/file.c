@@ -127,6 +127,7 @@ Checked *check_stream_source(Arena *arena, const Source *source, FrontendOptions
     checker.checked->lanes = options.lanes;
 
     declare_built_ins(&checker);
+    if (options.has_addresses) declare_addresses(&checker);
     declare_sized_types(&checker);
     declare_lanes(&checker);
 

@@ -32,10 +32,12 @@ static Purity purity_of(const Expr *expr) {
     case EXPR_ALL:
     case EXPR_COUNT:
     case EXPR_REDUCE:
+    case EXPR_FETCH:
     case EXPR_SCAN: return PURITY_MASKED;
     case EXPR_CALL: return expr->routine->has_effects ? PURITY_EFFECT : PURITY_MASKED;
     case EXPR_HOST: return expr->sort == SORT_NOTHING ? PURITY_EFFECT : PURITY_MASKED;
     case EXPR_PRINT:
+    case EXPR_POKE:
     case EXPR_WRITE:
     case EXPR_READ:
     case EXPR_LAUNCH: break;

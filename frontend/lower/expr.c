@@ -207,6 +207,8 @@ static Value *lower_kind(Lowerer *lowerer, const Expr *expr) {
     case EXPR_REDUCE:
     case EXPR_SCAN: return one_word(lowerer, lower_reduction(lowerer, expr));
     case EXPR_HOST: return lower_host(lowerer, expr);
+    case EXPR_FETCH: return one_word(lowerer, lower_at_address(lowerer, expr));
+    case EXPR_POKE: lower_at_address(lowerer, expr); break;
     case EXPR_PRINT: lower_print(lowerer, expr); break;
     case EXPR_WRITE: (lowerer->is_program ? lower_append : lower_write)(lowerer, expr); break;
     case EXPR_LAUNCH: lower_launch(lowerer, expr); break;

@@ -67,6 +67,23 @@ void lower_print(Lowerer *lowerer, const Expr *expr) {
                 (Instr){.kind = INSTR_PRINT, .text = expr->text, .printed = types.items, OPERAND_LIST(operands)});
 }
 
+Value lower_at_address(Lowerer *lowerer, const Expr *expr) {
+    Expr *const *args = expr->args.items;
+    bool pokes = expr->kind == EXPR_POKE;
+    Block operands = {0};
+    LIST_PUSH(&lowerer->scratch, operands, mask_of(lowerer));
+    for (uint32_t i = 0; i < 4U + pokes; i++)
+        if (i != 2) LIST_PUSH(&lowerer->scratch, operands, lower_word(lowerer, args[i]));
+
+    set_place(lowerer, expr->place);
+    return build_instr(&lowerer->builder, (Instr){.kind = pokes ? INSTR_POKE : INSTR_FETCH,
+                                                  .op = expr->op,
+                                                  .type = args[4]->type->word,
+                                                  .distance = *args[2]->constant,
+                                                  .word = expr->offset,
+                                                  OPERAND_LIST(operands)});
+}
+
 /* A hash of a value that follows from constants, arguments and tables' lengths in a few steps. Zero for any other. */
 static uint64_t hash_if_invariant(const Function *function, Value value, uint32_t depth) {
     const Instr *instr = ir_at(function, value);

@@ -249,7 +249,7 @@ Value lower_word(Lowerer *lowerer, const Expr *expr);
 void append_words(Lowerer *lowerer, Block *operands, const Expr *expr);
 void lower_for_effect(Lowerer *lowerer, const Expr *expr);
 
-/* lanes.c: what only kernels have, and `print`. */
+/* lanes.c: what only kernels have, and `print`, `fetch` and `poke`. */
 Value *lower_read(Lowerer *lowerer, const Expr *expr);
 void lower_write(Lowerer *lowerer, const Expr *expr);
 Value *lower_peek(Lowerer *lowerer, const Expr *expr);
@@ -258,6 +258,7 @@ Value *lower_comm(Lowerer *lowerer, const Expr *expr);
 Value lower_vote(Lowerer *lowerer, const Expr *expr);
 Value lower_reduction(Lowerer *lowerer, const Expr *expr);
 void lower_print(Lowerer *lowerer, const Expr *expr);
+Value lower_at_address(Lowerer *lowerer, const Expr *expr);
 
 /* tables.c */
 /* Whether it is a table that was given an array, or a record of one, or a field or element of that. */

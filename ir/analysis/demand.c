@@ -169,7 +169,7 @@ static void visit(DemandSolver *solver, Value value) {
     } else if (kind == INSTR_LOAD || kind == INSTR_COMM) {
         add_demand(solver, instr->operands[kind == INSTR_COMM], solver->demands[value]);
         if (kind == INSTR_COMM) add_demand(solver, instr->operands[0], ALL_LANES);
-    } else {
+    } else if (kind != INSTR_FETCH) {
         for (uint32_t k = 0; k < instr->operand_count && kind != INSTR_FIELD; k++)
             add_demand(solver, instr->operands[k], ALL_LANES);
     }
@@ -181,8 +181,10 @@ static void demand_for_effect(DemandSolver *solver, Value value) {
     if ((is_store || instr->kind == INSTR_LOAD) && !address_is_safe(solver, instr))
         add_demand(solver, instr->operands[0], ALL_LANES);
 
-    if (instr_effect(instr) != EFFECT_WRITES) return;
-    Value mask = is_store ? instr->operands[2] : instr->kind == INSTR_PUT ? instr->operands[0] : NO_VALUE;
+    /* A `fetch` may fault, so its active lanes need their addresses whether or not its value is seen. */
+    if (instr_effect(instr) != EFFECT_WRITES && instr->kind != INSTR_FETCH) return;
+    bool is_masked = instr->kind == INSTR_PUT || instr_has_address(instr);
+    Value mask = is_store ? instr->operands[2] : is_masked ? instr->operands[0] : NO_VALUE;
     Demand demand = mask ? narrowed(solver, ALL_LANES, mask, true) : ALL_LANES;
     add_demand(solver, mask, ALL_LANES);
     for (uint32_t k = 0; k < instr->operand_count; k++) add_demand(solver, instr->operands[k], demand);

@@ -150,6 +150,7 @@ static Fact in_many_lanes(const Function *function, const Instr *instr, const Fa
     case INSTR_REDUCE: return instr->op == OP_ADD ? words(ANY_WORD, true) : (Fact){true, first.low, first.high};
     case INSTR_LEFT:
     case INSTR_LENGTH: return words(ANY_NATURAL, true);
+    case INSTR_FETCH:
     case INSTR_LOOKUP: return words(ANY_WORD, uniform);
     case INSTR_READY: return words(truth(false, first.high == 0), false);
     case INSTR_MERGE: return fact_join(first, facts[instr->operands[1]]);
@@ -170,6 +171,7 @@ static Fact in_many_lanes(const Function *function, const Instr *instr, const Fa
     case INSTR_PUT:
     case INSTR_RESULT:
     case INSTR_PRINT:
+    case INSTR_POKE:
     case INSTR_IF:
     case INSTR_LOOP:
     case INSTR_PHI: break;

@@ -42,7 +42,7 @@ void emitter_init(IrEmitter *out, Arena *arena, Arena *scratch, const Function *
     *out = (IrEmitter){.scratch = scratch, .folds = true};
     build_start_like(&out->builder, arena, model);
     out->function = out->builder.function;
-    out->states = ARENA_ARRAY(scratch, WriteState, out->function->arrays.count + out->function->streams.count);
+    out->states = ARENA_ARRAY(scratch, WriteState, out->function->arrays.count + out->function->streams.count + 1);
 
     open_scope(out, false);
     LIST_PUSH(scratch, out->facts, (Fact){false, 0, UINT32_MAX});
@@ -59,11 +59,12 @@ static WriteState *stream_state(const IrEmitter *out, uint32_t stream) {
     return &out->states[out->function->arrays.count + stream];
 }
 
-/* What an instruction reads or writes, if that is one array or stream. */
+/* What an instruction reads or writes, if that is one array or stream. The caller's memory counts as a last stream. */
 static WriteState *state_of(const IrEmitter *out, const Instr *instr) {
     InstrKind kind = instr->kind;
     if (instr->region || instr_effect(instr) == EFFECT_NONE || kind == INSTR_RESULT || kind == INSTR_PRINT) return NULL;
     if (kind == INSTR_LOAD || kind == INSTR_STORE || kind == INSTR_CLEAR) return &out->states[instr->index];
+    if (instr_has_address(instr)) return stream_state(out, out->function->streams.count);
     if (kind == INSTR_HOST) return instr->slot_count ? stream_state(out, instr->slots[0]) : NULL;
     if (kind == INSTR_MICRO && micro_field(instr->micro) != FIELD_STREAM) return NULL;
     return stream_state(out, instr->index);
@@ -105,7 +106,7 @@ static bool same_instr(const Instr *a, const Instr *b) {
 /* Where to hoist the instruction: to just outside the outermost loop that changes neither its operands nor the state
  * that it reads. If there is no such loop, it stays in the current scope. */
 static uint32_t hoisted_scope(const IrEmitter *out, const Instr *instr, uint32_t version) {
-    if (instr->kind == INSTR_HOST) return current(out);
+    if (instr->kind == INSTR_HOST || instr->kind == INSTR_FETCH) return current(out);
 
     uint32_t depth = 0;
     for (uint32_t k = 0; k < instr->operand_count; k++) depth = MAX(depth, scope_of(out, instr->operands[k])->depth);
@@ -149,7 +150,10 @@ Value emitter_unfolded(IrEmitter *out, Instr instr) {
     Value value = hash_next(&search);
     while (value && (out->notes.items[value].version != version || !same_instr(ir_at(out->function, value), &instr)))
         value = hash_next(&search);
-    if (value && scope_of(out, value)->is_open) return value;
+
+    /* A program also changes its caller's memory by host instructions. */
+    bool may_be_stale = instr.kind == INSTR_FETCH && out->function->is_program;
+    if (value && scope_of(out, value)->is_open && !may_be_stale) return value;
 
     value = place(out, instr, hoisted_scope(out, &instr, version));
     out->notes.items[value].version = version;

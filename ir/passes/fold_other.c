@@ -118,7 +118,7 @@ Value fold_other(IrEmitter *out, Instr *instr) {
     if (kind == INSTR_LOOKUP) fold_lookup_offset(out, instr);
     if (kind == INSTR_READY) return fold_ready(out, instr);
     if (kind == INSTR_TAKE) drop_earlier_ready(out, instr);
-    if (kind == INSTR_TAKE || kind == INSTR_PUT) return fold_access(out, operands[0]);
+    if (kind == INSTR_TAKE || kind == INSTR_PUT || kind == INSTR_POKE) return fold_access(out, operands[0]);
     if (kind == INSTR_FIELD && is_kind(out->function, operands[0], INSTR_CONST)) return emitter_const(out, 0);
     return NO_VALUE;
 }

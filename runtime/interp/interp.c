@@ -126,6 +126,8 @@ static bool run_instr(InterpFrame *frame, Value value) {
     case INSTR_MICRO:
         return diag_error(frame->interpreter->diag, instr->place,
                           "IR that is lowered for a cluster cannot be interpreted");
+    case INSTR_FETCH:
+    case INSTR_POKE:
     case INSTR_CONST:
     case INSTR_ARGUMENT:
     case INSTR_CID:

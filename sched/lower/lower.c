@@ -254,6 +254,8 @@ static Value lower_instr(ClusterLowering *lowering, Value value) {
     case INSTR_MERGE:
     case INSTR_PHI:
     case INSTR_EXIT:
+    case INSTR_FETCH:
+    case INSTR_POKE:
     case INSTR_HOST: assert(!"not in a block of a kernel");
     }
     return NO_VALUE;

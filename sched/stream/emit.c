@@ -268,6 +268,8 @@ static void emit_instr(HostEmitter *emitter, Value value) {
     case INSTR_MERGE:
     case INSTR_PHI:
     case INSTR_EXIT:
+    case INSTR_FETCH:
+    case INSTR_POKE:
     case INSTR_MICRO: assert(!"not an instruction of a program's block");
     }
     if (instr->region) drop_dead(emitter, value);

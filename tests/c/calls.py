@@ -1,7 +1,8 @@
 """Data for a generated function, and calls of it in shared libraries.
 
 A first call, under UBSan and trace.c, shows whether the C is defined on the data, and which elements it touches. A second
-gives the C compiler's results. streamc's object then gets only those elements, next to a page that may not be touched.
+gives the C compiler's results. streamc's object then gets only those elements, next to a page that may not be touched,
+and may not write at all to an array that the C only reads in that call.
 """
 import ctypes
 import dataclasses
@@ -34,7 +35,7 @@ class Failure(Exception):
 
 class Trace(ctypes.Structure):
     _fields_ = [('base', ctypes.c_size_t), ('accesses', ctypes.c_size_t), ('low', ctypes.c_size_t * SLOTS),
-                ('high', ctypes.c_size_t * SLOTS)]
+                ('high', ctypes.c_size_t * SLOTS), ('is_written', ctypes.c_bool * SLOTS)]
 
 
 @dataclasses.dataclass
@@ -171,6 +172,7 @@ def traced(traced_library, plain_library, function, call):
             if low < 0 or high * size > len(buffer.before) or difference(buffer.code, afters[k], plain_afters[k]):
                 return None
             buffer.first += low
+            buffer.is_written = trace.is_written[k]
             buffer.before, buffer.after = buffer.before[low * size:high * size], plain_afters[k][low * size:high * size]
         return call if repr(result) == repr(call.result) else None
 

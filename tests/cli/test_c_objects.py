@@ -1,4 +1,5 @@
 """Objects made from C, in place of the C compiler's: prototypes, the ABI, the header, and the C library's functions."""
+import platform
 import re
 import signal
 
@@ -65,6 +66,38 @@ class Calls(ObjectCase):
                 THEIRS(add)(0, NULL, NULL);
             }'''
         self.assertEqual(self.run_with(source, caller), '')
+
+    def test_nothing_is_stored_that_the_c_does_not_store(self):
+        # Another thread might be writing it. Here it is on a page that may only be read.
+        source = '''typedef struct { float x; short tags[2]; double kept; } P;
+            void floor_at(int n, float *y) { for (int i = 0; i < n; i++) if (y[i] < 0) y[i] = 0; }
+            void bytes(int n, signed char *y) { for (int i = n - 1; i >= 0; i--) if (y[i] < 0) y[i] += 5; }
+            void pairs(int n, float *y) { for (int i = 0; i < n; i++) if (y[2 * i] < y[2 * i + 1]) y[2 * i] = y[2 * i + 1] = 1; }
+            void running(int n, float *y) { for (int i = 1; i < n; i++) if (y[i] < y[i - 1]) y[i] = y[i - 1]; }
+            void total(int n, const float *x, float *y) { if (*y < 9) for (int i = 0; i < n; i++) if (x[i] < 0) *y += x[i]; }
+            void move(int n, P *p) { for (int i = 0; i < n; i++) { p[i].x += p[i].kept; p[i].tags[i & 1]++; } }
+            void one(P *p) { p->x = p->kept; }'''
+        caller = '''#include <sys/mman.h>
+            int main(void) {
+                enum { HALF = 1 << 16 };
+                char *low = mmap(0, 2 * HALF, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *high = low + HALF;
+                float *y = (float *)high;
+                P *end = (P *)(high + sizeof(double));
+                end[-1].kept = 0;
+                mprotect(high, HALF, PROT_READ);
+                for (int n = 250; n <= 256; n += 3) {
+                    y[-1] = -2; THEIRS(floor_at)(n, y - 3); CHECK(y[-1] == 0);
+                    high[-1] = -2; THEIRS(bytes)(n, (signed char *)high - 3); CHECK(high[-1] == 3);
+                    y[-2] = -2; THEIRS(pairs)(n, y - 2); CHECK(y[-1] == 1);
+                    y[-2] = 0; y[-1] = -2; THEIRS(running)(n, y - 2); CHECK(y[-1] == 0);
+                    THEIRS(total)(n, y + 1, y);
+                    end[-1].tags[~n & 1] = 4; THEIRS(move)(n, end - n); CHECK(end[-1].tags[~n & 1] == 5);
+                    end[-1].x = 1; THEIRS(one)(end - 1); CHECK(end[-1].x == 0);
+                }
+            }'''
+        others = [(['cc'], [], ['--cpu', 'x86-64'])] * (platform.machine() == 'x86_64')
+        for target in HERE, ARM, *others:
+            self.assertEqual(self.run_with(source, caller, target), '')
 
     def test_an_array_that_is_too_long_aborts(self):
         source = 'void clear(size_t n, char *y) { for (size_t i = 0; i < n; i++) y[i] = 0; }'

@@ -216,6 +216,11 @@ Ref ll_member(Emitter *e, Ref pointer, size_t bytes) {
     return bytes ? LLVMBuildGEP2(e->builder, ll_int(e, 8), pointer, &index, 1, "") : pointer;
 }
 
+Ref ll_member_at(Emitter *e, Ref pointer, Ref count, uint32_t bytes) {
+    Ref offset = ll_by(e, LLVMMul, LLVMBuildIntCast2(e->builder, count, ll_int(e, 64), true, ""), bytes);
+    return LLVMBuildGEP2(e->builder, ll_int(e, 8), pointer, &offset, 1, "");
+}
+
 Ref ll_load(Emitter *e, LLVMTypeRef type, Ref pointer) {
     Ref load = LLVMBuildLoad2(e->builder, type, pointer, "");
     LLVMSetAlignment(load, WORD_ALIGNMENT);

@@ -92,6 +92,8 @@ Ref ll_at(Emitter *e, Ref pointer, uint64_t words);
 Ref ll_past(Emitter *e, Ref pointer, Ref bytes);
 /* The member of a C structure at `offsetof`. */
 Ref ll_member(Emitter *e, Ref pointer, size_t bytes);
+/* So many times `bytes` further on, where the count is signed. The result may lie outside any object. */
+Ref ll_member_at(Emitter *e, Ref pointer, Ref count, uint32_t bytes);
 Ref ll_load(Emitter *e, LLVMTypeRef type, Ref pointer);
 void ll_store(Emitter *e, Ref value, Ref pointer);
 void ll_zero(Emitter *e, Ref pointer, uint64_t words);

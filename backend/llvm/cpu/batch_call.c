@@ -39,7 +39,7 @@ static Ref describe(const Frame *frame, const LoopPlan *plan, Ref code) {
     }
 
     Ref table = ll_global(e, "", LLVMConstArray2(LLVMTypeOf(by_stream[0]), by_stream, streams));
-    Ref work = ll_size(e, plan->not_threaded.reason ? 0 : plan->work);
+    Ref work = ll_size(e, plan_has_threads(plan) ? plan->work : 0);
     return ll_global(e, "", LLVMConstStructInContext(e->context, REFS(code, table, ll_size(e, streams), work), false));
 }
 
@@ -87,7 +87,7 @@ static Ref count_steps(Frame *frame, const LoopPlan *plan, Ref *steps) {
 
     /* Bare code is called only on short streams. */
     if (frame->is_bare) return is_usual;
-    uint64_t limit = plan->not_threaded.reason ? MOST_USUAL_STEPS : 2 * WORK_FOR_A_THREAD / plan->work + 1;
+    uint64_t limit = plan_has_threads(plan) ? 2 * WORK_FOR_A_THREAD / plan->work + 1 : MOST_USUAL_STEPS;
     return ll_binary(e, LLVMAnd, is_usual, ll_compare(e, LLVMIntULT, *steps, ll_size(e, limit)));
 }
 

@@ -51,6 +51,7 @@ void frame_follow(Frame *frame, const LoopPlan *plan) {
 
     frame->any_spans_rows = plan->any_spans_rows;
     frame->trees = plan->slp.trees;
+    frame->main_loop = ir_at(l->function, plan->rounds->loop)->region;
     tables_start(frame);
     cursors_start(frame, &plan->slp.body);
 
@@ -184,6 +185,8 @@ bool frame_lower(Lowering *l, Value value) {
     case INSTR_RESULT:
         ll_store(l->e, value_word(l, instr->operands[0]), ll_at(l->e, frame->results, instr->index));
         break;
+    case INSTR_FETCH: row = address_fetch(frame, instr); break;
+    case INSTR_POKE: address_poke(frame, instr); break;
     case INSTR_PRINT: break;
     case INSTR_IF:
     case INSTR_LOOP: return false;

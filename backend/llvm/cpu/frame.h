@@ -99,7 +99,9 @@ typedef struct {
     Row **fields;
     GatherRun **runs;
     PieceArith **piece_ariths;
-    const SlpTree *trees; /* null outside a main loop */
+    const SlpTree *trees;    /* null outside a main loop */
+    const Region *main_loop; /* likewise */
+    Ref lanes_aside;         /* see addresses.c */
     Ref scratch;
     uint64_t scratch_words;
     uint64_t state_words; /* so far, in the memory for the results; 0 unless this is a resumable kernel's step */
@@ -214,6 +216,10 @@ Row table_length(Frame *frame, const Instr *length);
 /* A guess that the index counts up by one from lane to lane, as `first + cid()` does. */
 bool index_follows_lanes(const Function *kernel, const Fact *facts, Value index);
 Row table_look_up(Frame *frame, const Instr *lookup);
+
+/* addresses.c */
+Row address_fetch(Frame *frame, const Instr *fetch);
+void address_poke(Frame *frame, const Instr *poke);
 
 /* slp_put.c */
 void slp_put(Frame *frame, const Instr *put, const SlpTree *tree);

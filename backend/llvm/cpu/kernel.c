@@ -31,7 +31,7 @@ static void plan_main_loop(void *context, Value value) {
     LoopPlan plan;
     if (!plan_loop(&e->arena, function, value, e->vector_lanes, &plan)) return;
     kernel->plans[value] = ARENA_COPY(&e->arena, LoopPlan, &plan, 1);
-    kernel->has_threads |= !plan.not_threaded.reason;
+    kernel->has_threads |= plan_has_threads(&plan);
 
     bool nested = false;
     for (Value outer = 0; outer < function->instrs.count; outer++)

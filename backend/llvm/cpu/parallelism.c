@@ -36,7 +36,9 @@ typedef struct {
 
 static void note_inside(void *context, Value value) {
     LoopSurvey *survey = context;
+    const Instr *instr = ir_at(survey->kernel, value);
     survey->plan->inside[value] = true;
+    survey->plan->takes_turns |= instr->kind == INSTR_POKE && instr->word == POKE_IN_TURN;
 }
 
 uint32_t plan_latency(const Instr *instr) {
@@ -79,6 +81,8 @@ static uint64_t work_of(const LoopSurvey *survey, const Block *block) {
             work += rounds * (work_of(survey, &instr->region->body) + work_of(survey, &instr->region->otherwise));
         else if (instr->kind == INSTR_TAKE || instr->kind == INSTR_PUT)
             work += (uint64_t)WORD_WORK * kernel->streams.items[instr->index].words;
+        else if (instr_has_address(instr))
+            work += WORD_WORK;
         else
             work += instr->kind != INSTR_FIELD && !survey->is_cold[block->items[i]];
         work = MIN(work, GREATEST_WORK);

@@ -9,6 +9,7 @@
 typedef struct {
     const Rounds *rounds;
     Obstacle not_widened, not_threaded;
+    bool takes_turns;    /* a `poke` needs the steps to run in order, though they carry nothing */
     uint32_t rows;       /* rounds that run side by side, which make one step */
     bool any_spans_rows; /* an `any` may be taken over all of them */
     uint64_t work;       /* of a step, roughly, in vector operations */
@@ -20,6 +21,8 @@ typedef struct {
     bool *inside;
     bool *varies; /* between the rows of a step; null if there is only one */
 } LoopPlan;
+
+static inline bool plan_has_threads(const LoopPlan *plan) { return !plan->not_threaded.reason && !plan->takes_turns; }
 
 /* In cycles, roughly. */
 uint32_t plan_latency(const Instr *instr);

@@ -207,10 +207,14 @@ SlpPlan slp_plan_of(Arena *arena, const Function *kernel, const Rounds *rounds, 
     uint32_t *taken = ARENA_ARRAY(arena, uint32_t, kernel->streams.count);
     const Block *body = &ir_at(kernel, rounds->loop)->region->body;
 
+    /* A tree reads its records at the `put`, and a `poke` may have changed them by then. */
+    bool pokes = false;
+    for (Value value = 1; value < kernel->instrs.count; value++) pokes |= is_kind(kernel, value, INSTR_POKE);
+
     for (uint32_t i = 0; i < body->count; i++) {
         Value value = body->items[i];
         const Instr *instr = ir_at(kernel, value);
-        bool reads = instr->kind == INSTR_TAKE || instr->kind == INSTR_PEEK;
+        bool reads = !pokes && (instr->kind == INSTR_TAKE || instr->kind == INSTR_PEEK);
 
         if (reads && unchecked[instr->index] && rounds->streams[instr->index].rows == 1)
             matcher.ahead[value] = 1 + taken[instr->index] + (instr->kind == INSTR_PEEK ? instr->distance : 0);

@@ -17,8 +17,7 @@ static Ref element_address(ProgramCode *program, const Instr *instr) {
     Emitter *e = program->frame.e;
     uint32_t bytes = program->plan.program->streams.items[instr->slots[0]].type->bytes;
     Ref index = instr->host == HOST_PUSH ? ll_word(e, 0) : value_word(&program->frame.lowering, instr->operands[0]);
-    Ref offset = ll_by(e, LLVMMul, LLVMBuildSExt(e->builder, index, ll_int(e, 64), ""), bytes);
-    return LLVMBuildGEP2(e->builder, ll_int(e, 8), frame_port(&program->frame, instr->slots[0]), &offset, 1, "");
+    return ll_member_at(e, frame_port(&program->frame, instr->slots[0]), index, bytes);
 }
 
 static void move_record(ProgramCode *program, Value value, const Instr *instr) {

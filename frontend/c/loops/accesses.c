@@ -23,8 +23,7 @@ static bool is_conditional(const CExpr *expr) {
     return expr->kind == C_CHOICE || c_is_operation(expr, C_BOTH) || c_is_operation(expr, C_EITHER);
 }
 
-/* The parts of a struct in memory that lie outside a field of it. An array in it counts as one field. */
-static uint64_t spared_by(const CExpr *part) {
+uint64_t c_spared_by(const CExpr *part) {
     enum { PARTS = 64 };
     uint64_t start = 0, bytes = part->type->bytes;
     for (; part->kind == C_FIELD || part->kind == C_INDEX; part = part->operands[0]) {
@@ -45,7 +44,7 @@ static void add_reads(Arena *arena, CAccesses *accesses, CAccess access, const C
     bool is_part = expr && (expr->kind == C_FIELD || expr->kind == C_INDEX);
     for (uint32_t i = 0; expr && i < expr->count; i++) {
         CAccess inner = access;
-        inner.spared = is_part && !i ? access.spared | spared_by(expr) : 0;
+        inner.spared = is_part && !i ? access.spared | c_spared_by(expr) : 0;
         if (i && is_conditional(expr)) {
             bool if_true = i == 1 && !c_is_operation(expr, C_EITHER);
             inner = under(arena, access, if_true ? expr->operands[0] : c_unary(arena, C_NOT, expr->operands[0]));
@@ -70,7 +69,7 @@ static void add_stmt(Arena *arena, CAccesses *accesses, CAccess access, const CS
         for (uint32_t i = 0; i < stmt->target->count; i++)
             add_reads(arena, accesses, access, stmt->target->operands[i]);
         access.is_write = true;
-        access.spared = stmt->spared | spared_by(stmt->target);
+        access.spared = stmt->spared | c_spared_by(stmt->target);
         if (c_root(stmt->target)->kind == C_ELEMENT) add_access(arena, accesses, access, c_root(stmt->target));
     } else {
         add_block(arena, accesses, access, stmt->body);

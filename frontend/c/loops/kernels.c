@@ -240,6 +240,24 @@ static Obstacle find_carried(const Candidate *candidate) {
     return find_race(candidate);
 }
 
+/* Lanes go through the body in step. So a write comes after an earlier round's read if it stands after it, and they
+ * share no inner loop. A kernel of one lane may also run several rounds at once. */
+static void judge_direct_store(const Candidate *candidate, const CAccess *write, CStore *store) {
+    store->may_be_direct = store->is_in_place || (candidate->plan->is_parallel && store->kind != C_APPENDED);
+    if (store->is_in_place || !store->may_be_direct) return;
+
+    store->takes_turns = store->kind == C_SCATTER_ADDED;
+    FOR_EACH_ACCESS(other, candidate->region) {
+        if (store->kind == C_SCATTER_ADDED || (other->is_write && store->kind == C_STRIDED) ||
+            !c_may_follow_later(candidate->prover, &candidate->region, other, write))
+            continue;
+
+        bool share_no_loop = other->nest->loop == candidate->loop || write->nest->loop == candidate->loop;
+        store->takes_turns = true;
+        store->may_be_direct &= other->is_write || (other->order < write->order && share_no_loop);
+    }
+}
+
 static bool note_array(const void *found, const CStmt *stmt) {
     *(const CStmt **)found = stmt;
     return stmt->kind == C_DECLARE && stmt->value;
@@ -278,6 +296,11 @@ const CStmt *c_plan_kernel(CProver *prover, const CStmt *loop, const CNest *arou
     planned.why = find_carried(&candidate);
     planned.kernel = candidate.plan;
     candidate.plan->is_parallel = !planned.why.reason;
+
+    CStore *store = candidate.plan->stores.items;
+    FOR_EACH_ACCESS(write, candidate.region) {
+        if (write->is_write) judge_direct_store(&candidate, write, store++);
+    }
 
     /* One lane carries every variable alike. */
     for (uint32_t i = 0; i < candidate.plan->scalars.count && planned.why.reason; i++)

@@ -73,6 +73,9 @@ typedef struct {
 
 CRegion c_region(Arena *arena, CBlock block, const CNest *around);
 
+/* The parts of a struct in memory that lie outside a field of it. An array in it counts as one field. */
+uint64_t c_spared_by(const CExpr *part);
+
 /* Whether they are to different fields, so that neither sees the other even in one struct. */
 bool c_fields_differ(const CAccess *a, const CAccess *b);
 
@@ -168,7 +171,9 @@ typedef struct {
     const CStmt *stmt;
     CStoreKind kind;
     int32_t stride;
-    bool is_in_place; /* no round would miss a value if it were written at once */
+    bool is_in_place;   /* no round would miss a value if it were written at once */
+    bool may_be_direct; /* nor if each lane wrote it as it got there */
+    bool takes_turns;   /* for that, no round may get ahead of an earlier one */
     CVariable *counter;
     const CExpr *start;  /* of what is appended, before the loop */
     const CExpr *addend; /* of a scatter-add */

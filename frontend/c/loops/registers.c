@@ -105,6 +105,26 @@ static bool fills_fields(CBlock code, const CVariable *record) {
     return !unset;
 }
 
+/* Whether every run of the code assigns all of a variable, or of that part of one. */
+static bool always_assigns(Arena *arena, CBlock code, const CExpr *part) {
+    for (uint32_t i = 0; i < code.count; i++) {
+        const CStmt *stmt = code.items[i];
+        if (stmt->kind == C_ASSIGN && c_equal(stmt->target, part)) return true;
+
+        const CExpr *runs = stmt->kind == C_FOR ? c_has_rounds(arena, stmt) : NULL;
+        bool enters = runs ? runs->kind == C_CONSTANT && runs->bits && !c_jumps_out(stmt->body, C_BREAK)
+                           : stmt->otherwise.count && always_assigns(arena, stmt->otherwise, part);
+        if (enters && always_assigns(arena, stmt->body, part)) return true;
+    }
+
+    bool has_all = part->type->kind != TYPE_WORD && code.count >= part->type->count;
+    for (uint32_t k = 0; has_all && k < part->type->count; k++)
+        has_all = always_assigns(arena, code,
+                                 part->type->kind == TYPE_RECORD ? c_field(arena, part, k)
+                                                                 : c_index(arena, part, c_number(arena, k)));
+    return has_all;
+}
+
 /* An element that may not exist is stored only if the code has written it. */
 static void add_promoted(Arena *arena, CBlock *out, CBlock code, const CExpr *element, uint64_t spared, bool exists) {
     const CExpr *last = element->operands[element->count - 1];
@@ -112,12 +132,17 @@ static void add_promoted(Arena *arena, CBlock *out, CBlock code, const CExpr *el
     CExpr load = *element;
     load.is_speculative = !exists;
     code = with_element_as(arena, code, element, kept);
-    c_add_declare(arena, out, element->place, kept,
-                  fills_fields(code, kept) ? NULL : c_expr(arena, load, element->operands, element->count));
+    bool is_round_trip = (exists || kept->type->kind != TYPE_WORD) && !always_assigns(arena, code, c_use(arena, kept));
+    c_add_declare(arena, out, element->place, kept, NULL);
+    if (!fills_fields(code, kept))
+        c_add(arena, out,
+              (CStmt){C_ASSIGN, element->place, .target = c_use(arena, kept),
+                      .value = c_expr(arena, load, element->operands, element->count), .is_round_trip = is_round_trip});
 
     CBlock store = {0};
     c_add(arena, &store,
-          (CStmt){C_ASSIGN, element->place, .target = element, .value = c_use(arena, kept), .spared = spared});
+          (CStmt){C_ASSIGN, element->place, .target = element, .value = c_use(arena, kept), .spared = spared,
+                  .is_round_trip = is_round_trip});
 
     if (exists) {
         c_add_all(arena, out, code);
@@ -226,7 +251,9 @@ static const CStmt *carried(Arena *arena, CBlock *front, const CStmt *loop, cons
     for (uint32_t i = 0; i < loop->body.count; i++) {
         if (loop->body.items[i] == write) {
             c_add_declare(arena, &body, write->place, now, write->value);
-            c_add_assign(arena, &body, write->place, write->target, c_use(arena, now));
+            CStmt store = *write;
+            if (!write->is_round_trip) store.value = c_use(arena, now);
+            c_add(arena, &body, store);
         } else {
             LIST_PUSH(arena, body, loop->body.items[i]);
         }

@@ -118,7 +118,7 @@ static void add_tested(Arena *arena, CBlock *out, CBlock test, const CExpr *over
     c_add_if(arena, out, place, c_unary(arena, C_NOT, overlap), then, (CBlock){0});
 }
 
-/* False if the extents cannot be found, and then `why` says so if a parallel kernel is lost. */
+/* False, with `why`, if a parallel kernel would be lost. */
 static bool add_region(CProgramWriter *writer, CBlock *out, CBlock written, CAnalysis analysis, Obstacle *why) {
     Arena *arena = writer->arena;
     Place place = written.items[0]->place;
@@ -127,13 +127,15 @@ static bool add_region(CProgramWriter *writer, CBlock *out, CBlock written, CAna
     for (uint32_t i = 0; i < writer->extents.count; i++) writer->extents.items[i].is_table = false;
 
     CBlock test = {0};
+    writer->stores_back = (Obstacle){0};
     CBlock planned = c_on_host(writer, analysis.planned);
     bool has_kernels = writer->functions->count > kernels;
     const CExpr *overlap = find_overlap(writer, &test, analysis.simplified, has_kernels, why);
     bool test_loads = c_any_expr_in(test, is_load, NULL);
+    if (writer->stores_back.reason) *why = writer->stores_back;
 
     /* One lane is little quicker than the host, so it is not worth a pass over the data. */
-    if (!overlap || !has_kernels || (test_loads && !is_parallel)) {
+    if (!overlap || !has_kernels || writer->stores_back.reason || (test_loads && !is_parallel)) {
         writer->functions->count = kernels;
         if (is_parallel) return false;
         if (overlap && !test_loads) c_add_all(arena, out, test);

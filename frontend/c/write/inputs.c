@@ -6,7 +6,8 @@
  *     a[i - 1] and a[i + 1]; a[i + k]     a window, which the kernel peeks into
  *     anything else                       a table
  *
- * Only a table is safe for an element that some rounds do not read, since that may lie outside the array.
+ * An element that some rounds do not read may lie outside the array. It needs a table or, in the caller's memory, a
+ * fetch.
  */
 #include "frontend/c/write/call.h"
 
@@ -315,8 +316,22 @@ static const CExpr *looked_up(CCall *call, const CExpr *element) {
     return c_expr(arena, *element, C_EXPRS(c_minus(arena, c_offset(arena, element), first)));
 }
 
+/* A fetch needs no clamp, and no exact extent. Tables are quicker for reads that come in runs, or in inner loops. */
+static bool is_fetched(const CCall *call, const CExpr *scalar) {
+    const CExpr *element = c_root(scalar);
+    if (scalar->type->kind != TYPE_WORD || !c_has_address(call->writer, scalar) || element->is_speculative ||
+        read_of(call, element) || c_has_loop(call->loop->body))
+        return false;
+
+    uint32_t reads = 0;
+    FOR_EACH_ACCESS(access, call->region) reads += !access->is_write && access->element->variable == element->variable;
+    const CExpr *stride = c_stride(call->arena, call->loop, element);
+    return reads == 1 || (stride && stride->kind == C_CONSTANT);
+}
+
 static const CExpr *input_for(void *context, const CExpr *expr) {
     CCall *call = context;
+    if (is_fetched(call, expr)) return c_rewrite_operands(call->arena, c_fetch(call->writer, expr), input_for, call);
     if (expr->kind != C_ELEMENT) return NULL;
 
     const CRead *read = read_of(call, expr);

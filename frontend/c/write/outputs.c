@@ -8,6 +8,7 @@ typedef struct {
     CVariable *records, *places; /* the second only for a scatter */
     const CExpr *part;           /* in place of those: its part of a record that the end of the round writes */
     const CExpr *addend;
+    const char *built_in; /* in place of all those: it stores straight to the caller's memory */
 } Output;
 
 typedef LIST(Output) Outputs;
@@ -32,8 +33,7 @@ static void add_transfer(CCall *call, const char *name, const CExpr *const *oper
 /* The CPU's code may write over an input only if it is one that is taken level with the output. */
 static bool writes_in_place(const CCall *call, const CStore *store) {
     const CExpr *target = store->stmt->target;
-    if (call->writer->form != C_FOR_POINTERS || !c_extent_of(call->writer, target->variable) || !store->is_in_place)
-        return false;
+    if (!c_has_address(call->writer, target) || !store->is_in_place) return false;
 
     FOR_EACH_ACCESS(read, call->region) {
         if (read->is_write || !c_same_element(read->element, target)) continue;
@@ -46,6 +46,35 @@ static bool writes_in_place(const CCall *call, const CStore *store) {
             return false;
     }
     return true;
+}
+
+/* Direct stores spare the streams and the host's pass over them. But those that take turns keep a loop from threads,
+ * and a large struct is better copied whole. */
+static bool prefers_direct(const CCall *call, const CStore *store) {
+    enum { MOST_WORDS = 8 };
+    bool needs_threads = store->takes_turns && c_has_loop(call->loop->body);
+    return store->stmt->is_round_trip || (!needs_threads && store->stmt->target->type->words <= MOST_WORDS);
+}
+
+/* Scatters to one array keep their order only if they all go the same way. */
+static bool goes_direct(const CCall *call, const CStore *store) {
+    const CKernelPlan *plan = call->loop->kernel;
+    bool may = c_has_address(call->writer, store->stmt->target);
+    bool prefers = false;
+    for (const CStore *other = plan->stores.items; other < plan->stores.items + plan->stores.count; other++) {
+        if (other != store &&
+            (store->kind == C_STRIDED || other->stmt->target->variable != store->stmt->target->variable))
+            continue;
+        may &= other->may_be_direct;
+        prefers |= prefers_direct(call, other);
+    }
+
+    bool is_stream = store->stride == 1 && !store->stmt->is_round_trip && writes_in_place(call, store);
+    return may && prefers && !is_stream;
+}
+
+static const char *built_in_for(const CStore *store) {
+    return store->addend ? "add_in_turn" : store->takes_turns ? "store_in_turn" : "store_at";
 }
 
 /* Whether this call is all that the function does to one of its caller's arrays. */
@@ -120,7 +149,8 @@ static bool add_group(CCall *call, Outputs *outputs, const CStore *first) {
 
     bool is_in_place = true;
     for (int32_t k = 0; k < first->stride; k++) {
-        if (!members[k]) return false;
+        if (!members[k] || (members[k]->stmt->is_round_trip && c_has_address(call->writer, first->stmt->target)))
+            return false;
         is_in_place &= writes_in_place(call, members[k]);
     }
 
@@ -190,6 +220,17 @@ static CBlock putting(CCall *call, Outputs outputs, CBlock block) {
         const Output *output = output_of(outputs, block.items[i]);
         if (stmt.kind == C_ASSIGN && is_append_counter(call, stmt.target->variable)) continue;
 
+        if (output && output->built_in) {
+            c_add_store(call->writer, &rewritten, &stmt, output->built_in,
+                        output->addend ? output->addend : stmt.value);
+            continue;
+        }
+
+        if (output && stmt.is_round_trip && c_has_address(call->writer, stmt.target))
+            call->writer->stores_back =
+                (Obstacle){arena_format(arena, "its lanes would store back what the C leaves of `%s`",
+                                        c_describe(arena, stmt.target)),
+                           stmt.place};
         if (output && output->places)
             c_add(arena, &rewritten, (CStmt){C_PUT, stmt.place, output->places, .value = c_offset(arena, stmt.target)});
         if (output && output->part)
@@ -200,6 +241,7 @@ static CBlock putting(CCall *call, Outputs outputs, CBlock block) {
         stmt.body = putting(call, outputs, stmt.body);
         stmt.otherwise = putting(call, outputs, stmt.otherwise);
         c_add(arena, &rewritten, stmt);
+        if (!output) c_note_old_value(call->writer, &rewritten, &stmt);
     }
     return rewritten;
 }
@@ -234,7 +276,9 @@ CBlock c_with_outputs(CCall *call) {
         if (output_of(outputs, store->stmt)) continue;
 
         Output output = {.stmt = store->stmt};
-        if (store->kind == C_STRIDED)
+        if (goes_direct(call, store))
+            output = (Output){store->stmt, .addend = store->addend, .built_in = built_in_for(store)};
+        else if (store->kind == C_STRIDED)
             output.records = add_strided(call, store, store->stmt->target->type, 1, writes_in_place(call, store));
         else
             output = store->kind == C_APPENDED ? add_appended(call, store) : add_scattered(call, outputs, store);

@@ -28,7 +28,8 @@ static bool is_speculative(const void *unused, const CExpr *expr) {
 static bool is_better_on_host(const CProgramWriter *writer, const CStmt *loop) {
     const CKernelPlan *plan = loop->kernel;
     bool scatters = false;
-    for (uint32_t i = 0; i < plan->stores.count; i++) scatters |= plan->stores.items[i].kind != C_STRIDED;
+    for (const CStore *store = plan->stores.items; store && store < plan->stores.items + plan->stores.count; store++)
+        scatters |= store->kind != C_STRIDED || (store->stmt->is_round_trip && !store->may_be_direct);
     return writer->form == C_FOR_POINTERS && !plan->is_parallel && scatters &&
            !c_any_expr_in(loop->body, is_speculative, NULL);
 }
@@ -44,6 +45,9 @@ CBlock c_on_host(CProgramWriter *writer, CBlock block) {
 
         if (stmt.kernel && !is_better_on_host(writer, &stmt)) {
             c_write_call(writer, &code, block.items[i]);
+        } else if (stmt.kind == C_ASSIGN && c_has_address(writer, stmt.target) &&
+                   (stmt.target->kind != C_ELEMENT || stmt.is_round_trip)) {
+            c_add_store(writer, &code, &stmt, "store_at", stmt.value);
         } else if (stmt.kind == C_ASSIGN && stmt.target->kind != C_ELEMENT && c_root(stmt.target)->kind == C_ELEMENT) {
             add_partial_store(arena, &code, &stmt);
         } else {
@@ -55,9 +59,17 @@ CBlock c_on_host(CProgramWriter *writer, CBlock block) {
             writer->host_loops -= c_is_loop(&stmt);
             stmt.otherwise = c_on_host(writer, stmt.otherwise);
             c_add(arena, &code, stmt);
+            c_note_old_value(writer, &code, &stmt);
         }
     }
     return code;
+}
+
+/* A struct may be far larger than the field that is wanted. */
+static const CExpr *fetching_fields(void *context, const CExpr *expr) {
+    CProgramWriter *writer = context;
+    if (expr->kind == C_ELEMENT || expr->type->kind != TYPE_WORD || !c_has_address(writer, expr)) return NULL;
+    return c_rewrite_operands(writer->arena, c_fetch(writer, expr), fetching_fields, writer);
 }
 
 /* Parameters */
@@ -124,7 +136,7 @@ void c_write_program(CProver *prover, const CFunction *source, const CAnalysis *
     program->remarks = writer.remarks;
     if (form == C_FOR_RUNNING) c_check_lengths(&writer, &program->body, analysis->simplified);
 
-    c_add_all(arena, &program->body, code);
+    c_add_all(arena, &program->body, c_rewrite_block(arena, code, fetching_fields, &writer));
     c_add_all(arena, &program->body, closing);
     LIST_PUSH(arena, *functions, program);
 }

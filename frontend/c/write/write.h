@@ -26,6 +26,12 @@ typedef struct {
     CVariable *address;
 } CExtent;
 
+/* What a variable held when it had just been loaded. */
+typedef struct {
+    const CVariable *variable;
+    const CExpr *value;
+} COldValue;
+
 typedef struct {
     CProver *prover;
     Arena *arena;
@@ -36,6 +42,8 @@ typedef struct {
     uint32_t host_loops;   /* around the code that is being written */
     LIST(CExtent) extents; /* one for each pointer */
     LIST(const Type *) groups;
+    LIST(COldValue) old_values;
+    Obstacle stores_back; /* a kernel would store values that the C does not write */
     Remarks remarks;
 } CProgramWriter;
 
@@ -49,6 +57,14 @@ CBlock c_on_host(CProgramWriter *writer, CBlock block);
 CVariable *c_variable_beside(CProgramWriter *writer, const CVariable *array, const char *suffix, const Type *type);
 void c_check_lengths(CProgramWriter *writer, CBlock *out, CBlock body);
 CBlock c_for_pointers(CProgramWriter *writer, CAnalysis whole, Obstacle *slow);
+
+/* addresses.c. The first says whether the others apply to an element, or to a part of one. */
+bool c_has_address(CProgramWriter *writer, const CExpr *part);
+const CExpr *c_fetch(CProgramWriter *writer, const CExpr *scalar);
+/* It follows any statement, and adds code only after the load of a round trip. */
+void c_note_old_value(CProgramWriter *writer, CBlock *out, const CStmt *stmt);
+/* Puts `value` in the assignment's target. */
+void c_add_store(CProgramWriter *writer, CBlock *out, const CStmt *stmt, const char *built_in, const CExpr *value);
 
 /* kernel.c: adds the kernel of a loop to the functions, and its call to `out`. */
 void c_write_call(CProgramWriter *writer, CBlock *out, const CStmt *loop);
