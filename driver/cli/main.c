@@ -17,8 +17,11 @@ static bool print_about(Invocation *invocation) {
     return true;
 }
 
+/* Loading checks the source of every entry. One that is named is not held up by a C file's refused functions. */
 static bool command_check(Invocation *invocation) {
-    return invocation_load(invocation) && invocation_take(invocation, streamc_check(invocation->compiler));
+    if (!invocation_load(invocation)) return false;
+    bool is_one_of_c = invocation->entry && streamc_c_function(invocation->compiler, 0);
+    return is_one_of_c || invocation_take(invocation, streamc_check(invocation->compiler));
 }
 
 static bool perform(Invocation *invocation) {

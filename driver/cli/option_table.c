@@ -9,7 +9,7 @@
 #include "driver/api/streamc.h"
 
 const CommandRow command_table[COMMAND_NONE] = {
-    [COMMAND_CHECK] = {"check", "FILE", "Look for errors in a file", false, false},
+    [COMMAND_CHECK] = {"check", "FILE [ENTRY]", "Look for errors in a file", true, false},
     [COMMAND_RUN] = {"run", "FILE [ENTRY] NAME=VALUE...", "Run a kernel or program on data", true, true},
     [COMMAND_BUILD] = {"build", "FILE [ENTRY] [--emit KIND] -o OUT",
                        "Write microcode, native code, a C header or a graph", true, false},

@@ -9,6 +9,10 @@ bool c_is_comparison(COperator op) {
     return op == C_LT || op == C_LE || op == C_GT || op == C_GE || op == C_EQ || op == C_NE;
 }
 
+COperator c_mirrored(COperator op) {
+    return op == C_LT ? C_GT : op == C_GT ? C_LT : op == C_LE ? C_GE : op == C_GE ? C_LE : op;
+}
+
 bool c_is_int_constant(const CExpr *expr, int64_t *value) {
     if (expr->kind != C_CONSTANT || !c_is_integer(expr->type)) return false;
     if (value) *value = (int64_t)expr->bits;

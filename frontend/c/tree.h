@@ -120,6 +120,7 @@ typedef enum {
 /* What a pragma says of a loop. */
 typedef struct {
     bool is_parallel;
+    bool is_only_simd; /* then a dependence may still run forward in the text */
     TextList reductions; /* the variables whose sums may be reordered */
     TextList privates;
 } CPragma;
@@ -218,6 +219,7 @@ const CStmt *c_with_body(Arena *arena, const CStmt *stmt, CBlock body);
 bool c_is_integer(const Type *type);
 bool c_is_floating(const Type *type);
 bool c_is_comparison(COperator op);
+COperator c_mirrored(COperator op); /* the same comparison with its operands swapped */
 bool c_is_int_constant(const CExpr *expr, int64_t *value);
 bool c_is_operation(const CExpr *expr, COperator op);
 bool c_is_call(const CExpr *expr, const char *name);

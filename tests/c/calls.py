@@ -102,7 +102,7 @@ def random_call(chooser, function, n, overlaps):
     pairs = [(k, j) for k, a in free for j, b in free if k != j and a.is_written and a.type == b.type]
     if overlaps and pairs:
         written, other = chooser.choice(pairs)
-        call.pointers[other] = (written, chooser.choice([0, 1, -1, 3, n, -n, n - 1, n + 1, 1 - n, chooser.randint(-60, 60)]))
+        call.pointers[other] = (written, chooser.choice([0, 0, 0, 0, 1, -1, 3, n, -n, n - 1, n + 1, 1 - n, chooser.randint(-60, 60)]))
     return call if pairs or not overlaps else None
 
 

@@ -32,9 +32,10 @@ static const short table[8] = {3, -1, 4, 1, -5, 9, [7] = 6};
 '''
 
 FEATURES = '''conditions jumps switches appends histograms reductions flags carried inductions pointers locals helpers
-              calls memory effects gathers rows flat odd_loops odd_counters shifts in_place temporaries sums recurrences'''.split()
+              calls memory effects gathers rows flat odd_loops odd_counters shifts in_place temporaries sums recurrences contests delays'''.split()
 IDIOMS = ['appends', 'appends in_place shifts', 'appends odd_loops', 'recurrences shifts', 'recurrences shifts in_place odd_loops',
-          'histograms gathers', 'reductions odd_counters', 'inductions odd_loops', 'pointers shifts', 'gathers shifts']
+          'histograms gathers', 'reductions odd_counters', 'inductions odd_loops', 'pointers shifts', 'gathers shifts',
+          'contests', 'contests odd_loops conditions', 'delays', 'delays odd_loops shifts', 'conditions in_place']
 
 
 @dataclasses.dataclass
@@ -361,6 +362,29 @@ class Generator:
         t, test = self.pick(*scope.totals).name, self.condition(scope)
         return [self.pick(f'if ({test}) {t} = {self.pick(0, 1, 7)};', f'{t} = {t} {self.pick("||", "&&")} {test};',
                           f'if ({test}) {t} = {self.counter(scope).name};', f'{t} = {self.counter(scope).name};')]
+
+    def contests(self, scope):
+        """A record, and perhaps where it was set."""
+        best, entrant = self.pick(*scope.totals), self.name('u')
+        quiet = scope.inner(cursors=[])
+        test = self.pick(f'{entrant} OP {best.name}', f'{best.name} OP {entrant}').replace('OP', self.pick('<', '>', '<=', '>='))
+        other = self.condition(quiet, 0)
+        test = self.pick(test, test, test, f'{test} && {other}', f'{other} && {test}')
+        updates = [f'{best.name} = {entrant};', f'{self.pick(*scope.cursors).name} = {self.counter(scope).name};']
+        updates += [f'{total.name} = {self.value(quiet, total.type)};' for total in scope.totals if total is not best]
+        updates = updates[:self.pick(1, 2, 2, 3)]
+        self.random.shuffle(updates)
+        return [f'{best.type} {entrant} = {self.value(quiet, best.type)};', Block(f'if ({test}) {{', updates)]
+
+    def delays(self, scope):
+        """A store that uses what earlier rounds read."""
+        array = self.written(scope, plain=True)
+        if not array:
+            return self.carried(scope)
+        line = [total.name for total in scope.totals]
+        store = f'{array.name}[{self.counter(scope).name}] = {" - ".join(line)};'
+        shifts = [f'{older} = {newer};' for older, newer in zip(line, line[1:])]
+        return [store, *shifts, f'{line[-1]} = {self.value(scope, scope.totals[-1].type)};']
 
     def carried(self, scope):
         variable = self.pick(*[variable for variable in scope.scalars if variable.name not in ('n', 'm', 's')])

@@ -103,6 +103,8 @@ int main(void) { printf("%d", sum(1, 2)); }
         self.write('f.c', self.MIXED)
         for command in 'check', 'report', 'build -o f.o':
             self.refused(*command.split(), 'f.c', saying=["f.c:4:18: error: cannot take 'main'", 'twice or sum'])
+        self.streamc('check', 'f.c', 'sum')
+        self.refused('check', 'f.c', 'main', saying="cannot take 'main'")
 
         self.write('f.c', self.MIXED.replace('int main', 'static int show'))
         self.assertEqual(re.findall(r'program (\w+)', self.output('build', 'f.c', '--emit', 'kc')), ['sum'])

@@ -57,6 +57,18 @@ class Loops(LoopCase):
             ('if (x[i] < 0) s = 1', 'any('), ('s = larger(s, index[i])', 'reduce_max')]] + [
             (f'_Bool all = 1, any = 0; {LOOP} {{ all &= x[i] > 0; any |= index[i]; }} *h = all + any;',)])
 
+    def test_records_last_values_and_delays(self):
+        self.check('all', [
+            (f'float s = 0; {LOOP} if (x[i] > s) s = x[i]; *y = s;', 'reduce_max(s)', 'reduce_min(s < s_overall'),
+            (f'float s = 0; {LOOP} if (index[i] && x[i] <= s) {{ s = x[i]; m = i; }} *h = m;', 'm = comm(m, s_lane)'),
+            (f'{LOOP} if (x[i] < 0) m = i; *h = m;', 'reduce_max(m_round)'),
+            (f'float a = 0, b = 0; {LOOP} {{ y[i] = x[i] + a + b; b = a; a = x[i]; }}', 'peek(x_window, 2)')])
+        self.check('one', [
+            (f'float s = 0; {LOOP} if (x[i] > s) {{ s = x[i]; m++; }} *h = m;',),
+            (f'float s = 0; {LOOP} if (x[i] > s) {{ s = x[i]; m = index[i]; }} *h = m;',),
+            (f'float s = 0; {LOOP} s = s > x[i] ? s : x[i]; *y = s;',),
+            (f'float a = 0; {LOOP} {{ float b = y[i]; y[i] -= a; a = b; }}',)])
+
     def test_any_loop_that_counts(self):
         self.check('all', [(body,) for body in [
             'while (n--) *y++ = *x++;', 'int i = 0; do y[i] = x[i]; while (++i < n);',
@@ -95,7 +107,13 @@ class Pragmas(LoopCase):
 
     def test_they_vouch_for_what_cannot_be_proved(self):
         self.check('all', [(f'#pragma {words}{self.UNPROVED}',) for words in
-                           ['omp parallel for', 'omp for', 'omp simd', 'res parallel', ' omp  parallel for schedule(static) // why']])
+                           ['omp parallel for', 'omp for', 'omp simd', 'res parallel', 'GCC ivdep', 'clang loop vectorize(assume_safety)',
+                            ' omp  parallel for schedule(static) // why']])
+
+    def test_any_line_ends(self):
+        for end in '\r\n', '\r':
+            self.write('f.c', f'void f({PARAMETERS}) {{\n#pragma omp \\\n simd\n{self.UNPROVED}\n}}\n'.replace('\n', end))
+            self.assertIn('scatter(y_out', self.output('build', 'f.c', '--emit', 'kc'))
 
     def test_some_are_ignored(self):
         self.check(None, [(self.UNPROVED,), (f'#pragma omp simd safelen(4){self.UNPROVED}',),

@@ -67,6 +67,20 @@ class Calls(ObjectCase):
             }'''
         self.assertEqual(self.run_with(source, caller), '')
 
+    def test_one_array_for_input_and_output(self):
+        # A reordered sum shows that the kernel ran, and not the scalar code.
+        source = '''float halve(int n, const float *x, float *y) { float s = 0;
+            #pragma omp simd reduction(+: s)
+            for (int i = 0; i < n; i++) { s += x[i]; y[i] = x[i] / 2; } return s; }'''
+        caller = '''enum { N = 1003 }; float x[N], y[N], z[N];
+            int main(void) {
+                for (int i = 0; i < N; i++) x[i] = i ? 1 : 1e8;
+                float apart = THEIRS(halve)(N, x, y);
+                CHECK(apart != halve(N, x, z));
+                CHECK(THEIRS(halve)(N, x, x) == apart && !memcmp(x, z, sizeof x));
+            }'''
+        self.assertEqual(self.run_with(source, caller), '')
+
     def test_nothing_is_stored_that_the_c_does_not_store(self):
         # Another thread might be writing it. Here it is on a page that may only be read.
         source = '''typedef struct { float x; short tags[2]; double kept; } P;

@@ -111,10 +111,6 @@ typedef struct {
     const CExpr *step, *start;
 } Counting;
 
-static COperator mirrored(COperator op) {
-    return op == C_LT ? C_GT : op == C_GT ? C_LT : op == C_LE ? C_GE : op == C_GE ? C_LE : op;
-}
-
 /* Finds the counter in a side of the test, and gives the slope; or 0. */
 static int64_t slope_of(const CExpr *side, Counting *counting) {
     enum { LARGEST_SLOPE = 64 };
@@ -170,7 +166,7 @@ static bool match_test(Arena *arena, const CStmt *loop, Counting *counting) {
         return false;
 
     for (uint32_t k = 0; k < 2; k++) {
-        counting->op = k ? mirrored(test->op) : test->op;
+        counting->op = k ? c_mirrored(test->op) : test->op;
         counting->bound = test->operands[!k];
         if (match_side(test->operands[k], counting)) return c_is_invariant(counting->bound, counting->body);
     }

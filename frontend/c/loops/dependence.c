@@ -296,7 +296,8 @@ static bool is_vouched_for(Arena *arena, const CStmt *loop, const CAccess *a, co
     int32_t distance = 0;
     const CExpr *stride = loop->pragma.is_parallel ? c_stride(arena, loop, a->element) : NULL;
     bool is_plain = stride && stride->kind == C_CONSTANT && c_distance(a->element, b->element, &distance);
-    return loop->pragma.is_parallel && !is_plain && a->element->variable->is_pointer;
+    bool is_allowed = loop->pragma.is_only_simd && a->order <= b->order;
+    return loop->pragma.is_parallel && !is_plain && !is_allowed && a->element->variable->is_pointer;
 }
 
 /* Two accesses of one loop's own body, at a constant distance, need no solver: the distance must be so many strides. */
@@ -351,9 +352,7 @@ bool c_may_meet(CProver *prover, const CRegion *region, const CAccess *a, const 
     return !is_excluded;
 }
 
-bool c_may_follow(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b) {
-    if (a->element->variable != b->element->variable) return false;
-
+bool c_may_follow_in_later_round(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b) {
     uint32_t common = common_loops(region, a, b);
     CDirection directions[C_DEEPEST_NEST + 1] = {0};
     for (uint32_t k = 0; k < common; k++) {
@@ -361,7 +360,16 @@ bool c_may_follow(CProver *prover, const CRegion *region, const CAccess *a, cons
         if (c_may_meet(prover, region, a, b, directions, k + 1)) return true;
         directions[k] = C_SAME_ROUND;
     }
-    return a->order < b->order && c_may_meet(prover, region, a, b, directions, common);
+    return false;
+}
+
+bool c_may_follow(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b) {
+    if (a->element->variable != b->element->variable) return false;
+    if (c_may_follow_in_later_round(prover, region, a, b)) return true;
+
+    CDirection directions[C_DEEPEST_NEST + 1];
+    for (uint32_t k = 0; k < COUNT_OF(directions); k++) directions[k] = C_SAME_ROUND;
+    return a->order < b->order && c_may_meet(prover, region, a, b, directions, common_loops(region, a, b));
 }
 
 bool c_may_follow_later(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b) {

@@ -85,6 +85,15 @@ static bool is_live(const Liveness *liveness, const Sequel *sequel, const CVaria
     return !c_declares(liveness->whole, variable);
 }
 
+bool c_sets_afresh(CBlock block, const CVariable *variable) {
+    for (uint32_t i = 0; i < block.count; i++) {
+        const CStmt *stmt = block.items[i];
+        if (c_block_mentions(c_just(&stmt), variable))
+            return stmt->kind == C_ASSIGN && c_is_use(stmt->target, variable) && !c_mentions(stmt->value, variable);
+    }
+    return false;
+}
+
 /* Dead code */
 
 static CBlock without_dead(const Liveness *liveness, CBlock block, const CStmt *holder, const Sequel *outer) {

@@ -36,6 +36,9 @@ CBlock c_simplify(Arena *arena, CBlock block);
 CBlock c_without_dead_code(Arena *arena, CBlock block);
 CBlock c_privatize(Arena *arena, CBlock block);
 
+/* Whether the first thing that the block does with the variable is to give all of it a new value. */
+bool c_sets_afresh(CBlock block, const CVariable *variable);
+
 /* ---- accesses.c ---- */
 
 /* A loop, and those around it. */
@@ -103,8 +106,9 @@ typedef enum { C_ANY_ROUND, C_SAME_ROUND, C_LATER_ROUND, C_EARLIER_ROUND } CDire
 bool c_may_meet(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b,
                 const CDirection *directions, uint32_t count);
 
-/* Whether `b` may touch an element after `a` has: at any time, or in a later round of the region's outermost loop. */
+/* Whether `b` may touch an element after `a` has: at any time; in a later round of any loop that holds both; or of the region's outermost loop. */
 bool c_may_follow(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b);
+bool c_may_follow_in_later_round(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b);
 bool c_may_follow_later(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b);
 
 /* ---- registers.c ---- */
@@ -131,6 +135,11 @@ CBlock c_interchange(CProver *prover, const CStmt *loop, const CNest *around, ui
 /* As two loops, cut after the one round that writes an element which all rounds read. */
 CBlock c_split_at_write(CProver *prover, const CStmt *loop, const CNest *around);
 
+/* ---- wrap_around.c: likewise. ---- */
+
+/* With its first rounds peeled off, and the rest working out afresh what the round before would have handed on. */
+CBlock c_peel_wrap_around(Arena *arena, const CStmt *loop);
+
 /* ---- copies.c: likewise. ---- */
 
 /* With an array in place of each variable that a round of the loop hands to its inner loops. */
@@ -146,6 +155,9 @@ typedef enum {
     C_REDUCED,  /* by `op` */
     C_EXTREME,  /* by `name`: min or max */
     C_FLAGGED,  /* some rounds may set it to `constant` */
+    C_LATEST, /* no round reads what an earlier one left in it */
+    C_RECORD, /* it is `best` in `if (x op best) { best = x; at = i; }`, or with a `name` in `best = max(x, best)` */
+    C_WITNESS, /* it is `at` there, and `record` is `best` */
     C_APPENDING /* it counts the records of a conditional stream */
 } CScalarRole;
 
@@ -156,6 +168,7 @@ typedef struct {
     COperator op;
     const char *name;
     const CExpr *constant;
+    const CVariable *record;
     bool lacks_pragma; /* it is carried only because floats may not be reordered */
     Place place;
 } CScalar;
@@ -199,6 +212,14 @@ const CExpr *c_stride(Arena *arena, const CStmt *loop, const CExpr *element);
 /* ---- scalars.c ---- */
 
 void c_classify_scalars(Arena *arena, const CStmt *loop, CKernelPlan *plan);
+
+/* ---- contests.c ---- */
+
+/* Gives a record or a witness its role, if the carried variable is one. */
+void c_find_contest(Arena *arena, const CStmt *loop, CScalar *scalar);
+
+/* `best = max(x, best)` as `if (x > best) best = x`, which is the same for a NaN too; null for any other statement. */
+const CStmt *c_as_contest(Arena *arena, const CStmt *stmt);
 
 /* ---- costs.c and plan.c ---- */
 

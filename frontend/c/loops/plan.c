@@ -1,5 +1,5 @@
 /* Chooses for each nest which of its loops are kernels. It tries the loop as a kernel, as a loop on the host, in parts,
- * with an inner loop moved out, cut in two, and with copies; and keeps the cheapest. Once a function has had its share
+ * with an inner loop moved out, cut in two, peeled, and with copies; and keeps the cheapest. Once a function has had its share
  * of steps, only the first two are tried. */
 #include "frontend/c/loops/loops.h"
 
@@ -49,8 +49,10 @@ static const CStmt *turned_upward(Site site, const CStmt *planned) {
     Arena *arena = site.prover->arena;
     const CKernelPlan *plan = planned->kernel;
     if (!plan || !plan->is_parallel || planned->step != -1) return planned;
-    for (uint32_t i = 0; i < plan->scalars.count; i++)
-        if (plan->scalars.items[i].role == C_APPENDING) return planned;
+    for (uint32_t i = 0; i < plan->scalars.count; i++) {
+        CScalarRole role = plan->scalars.items[i].role;
+        if (role != C_REDUCED && role != C_EXTREME && role != C_FLAGGED) return planned;
+    }
 
     CRegion region = c_region(arena, c_block_of(arena, planned), site.around);
     FOR_EACH_ACCESS(a, region) {
@@ -162,6 +164,9 @@ static Choice plan_loop(Site site, const CStmt *loop, uint32_t tries) {
         consider(&best, rearranged(site, c_interchange(prover, loop, site.around, depth), TRY_HOST));
     if (tries & TRY_SPLIT && is_innermost && why.reason)
         consider(&best, rearranged(site, c_split_at_write(prover, loop, site.around), TRY_HOST));
+
+    if (tries & TRY_SPLIT && why.reason)
+        consider(&best, rearranged(site, c_peel_wrap_around(prover->arena, loop), TRY_HOST));
 
     if (tries & TRY_COPIES && !is_innermost) {
         consider(&best, rearranged(site, c_expand_scalars(prover->arena, loop), TRY_DISTRIBUTION | TRY_HOST));

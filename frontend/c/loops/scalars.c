@@ -1,4 +1,4 @@
-/* Sorts the variables that a loop changes: reductions, flags and the counters of appends let its rounds run side by
+/* Sorts the variables that a loop changes: reductions, flags, last values, contests and the counters of appends let its rounds run side by
  * side, and any other is carried from round to round. */
 #include "frontend/c/loops/loops.h"
 
@@ -121,6 +121,16 @@ static bool counts_appends(Arena *arena, const CStmt *loop, CBlock block, CVaria
     return counts_appends(arena, loop, is_in_body ? user->body : user->otherwise, counter);
 }
 
+static bool reads_variable(const void *variable, const CStmt *stmt) {
+    bool sets_it = stmt->kind == C_ASSIGN && c_is_use(stmt->target, variable);
+    return sets_it ? c_mentions(stmt->value, variable) : c_any_own_expr(stmt, c_is_mention, variable);
+}
+
+static bool is_last_value(const CStmt *loop, const CVariable *variable) {
+    return variable->type->kind == TYPE_WORD && !c_any_own_expr(loop, c_is_mention, variable) &&
+           (c_sets_afresh(loop->body, variable) || !c_any_stmt(loop->body, reads_variable, variable));
+}
+
 static bool may_reorder(const CStmt *loop, const CVariable *variable) {
     const char *name = variable->stands_for ? variable->stands_for->variable->name : variable->name;
     return !c_is_floating(variable->type) || text_is_listed(loop->pragma.reductions, name);
@@ -151,6 +161,9 @@ void c_classify_scalars(Arena *arena, const CStmt *loop, CKernelPlan *plan) {
                                                                                                            : C_CARRIED};
         else if (!may_reorder(loop, variable))
             scalar = (CScalar){variable, C_CARRIED, .lacks_pragma = true};
+
+        if (scalar.role == C_CARRIED) c_find_contest(arena, loop, &scalar);
+        if (scalar.role == C_CARRIED && is_last_value(loop, variable)) scalar.role = C_LATEST;
 
         c_any_stmt(loop->body, note_assignment, &(AssignmentSearch){variable, &scalar.place});
         LIST_PUSH(arena, plan->scalars, scalar);

@@ -40,8 +40,12 @@ static void add_clauses(Arena *arena, TextList words, const char *clause, TextLi
 
 static void apply(Arena *arena, TextList words, CPragma *pragma) {
     if (is_word(words, 2, "res")) pragma->is_parallel |= is_word(words, 3, "parallel");
-    if (!is_word(words, 2, "omp") || !(has_word(words, "for") || has_word(words, "simd"))) return;
+    bool is_omp = is_word(words, 2, "omp") && (has_word(words, "for") || has_word(words, "simd"));
+    bool is_ivdep = is_word(words, 2, "ivdep") || (is_word(words, 2, "GCC") && is_word(words, 3, "ivdep")) ||
+                    (is_word(words, 2, "clang") && has_word(words, "assume_safety"));
+    if (!is_omp && !is_ivdep) return;
 
+    pragma->is_only_simd |= !has_word(words, "for");
     add_clauses(arena, words, "reduction", &pragma->reductions);
 
     /* These say that rounds may depend on each other after all. The last is a reduction of an array. */
@@ -54,9 +58,9 @@ static void apply(Arena *arena, TextList words, CPragma *pragma) {
 static const char *line_before(const char *text, const char *line) {
     for (;;) {
         do line--;
-        while (line > text && line[-1] != '\n');
+        while (line > text && line[-1] != '\n' && (line[-1] != '\r' || *line == '\n'));
 
-        const char *last = line - 1 - (line - text > 2 && line[-2] == '\r');
+        const char *last = line - 1 - (line - text > 2 && line[-2] == '\r' && line[-1] == '\n');
         if (last <= text || last[-1] != '\\') return line;
     }
 }
@@ -72,7 +76,7 @@ bool c_synchronizes(CReader *r, CXCursor code) {
     const Source *source = c_source_of(r, file);
     for (size_t at = start; at < MIN(end, source->size); at++) {
         const char *text = source->text + at;
-        TextList words = *text == '#' ? words_of(r->arena, text, text + strcspn(text, "\n")) : (TextList){0};
+        TextList words = *text == '#' ? words_of(r->arena, text, text + strcspn(text, "\r\n")) : (TextList){0};
         if (is_word(words, 2, "omp") &&
             (is_word(words, 3, "atomic") || is_word(words, 3, "critical") || is_word(words, 3, "ordered")))
             return true;

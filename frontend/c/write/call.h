@@ -13,6 +13,12 @@ typedef struct {
     bool is_taken; /* from an input, in step with the rounds */
 } CRead;
 
+/* The round in which a lane last assigned a variable, or -1; and at the end, the lane whose value counts. */
+typedef struct {
+    const CScalar *scalar;
+    const CExpr *round, *lane;
+} CWinner;
+
 typedef struct {
     CProgramWriter *writer;
     Arena *arena;
@@ -23,6 +29,8 @@ typedef struct {
     CFunction *kernel;
     CExprs arguments;
     LIST(CRead) reads;
+    LIST(CWinner) winners;
+    const CExpr *round; /* its number, if there are winners */
     CVariable *driver; /* an input with one record for each round; or null */
     bool copies;       /* some of its streams are not the arrays themselves */
 
@@ -50,6 +58,11 @@ void c_choose_inputs(CCall *call);
 
 /* outputs.c: gives the loop's body with writes of streams in place of its stores. */
 CBlock c_with_outputs(CCall *call);
+/* An output that is named after `array`. It is a view of `start`, unless that is null. */
+CVariable *c_add_output(CCall *call, const CVariable *array, const char *suffix, const Type *type, const CExpr *start);
+
+/* results.c. The second gives the body with what the first needs each round to note. */
 void c_add_results(CCall *call);
+CBlock c_noting_rounds(CCall *call, CBlock body);
 
 #endif

@@ -51,8 +51,9 @@ static const CExpr *byte_at(Arena *arena, const CExtent *extent, CVariable *elem
 }
 
 /* Finds the extents that are needed, and gives whether two of them overlap. Null if one cannot be found. */
-static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CBlock body, bool may_load, Obstacle *why) {
+static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CAnalysis code, bool may_load, Obstacle *why) {
     Arena *arena = writer->arena;
+    CBlock body = code.simplified;
     const CExpr *overlap = c_integer(arena, C_BOOL, false);
 
     for (uint32_t i = 0; i < writer->extents.count; i++) {
@@ -92,7 +93,10 @@ static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CBlock bod
             const CExpr *start =
                 c_max(arena, byte_at(arena, extent, extent->first), byte_at(arena, other, other->first));
             const CExpr *stop = c_min(arena, byte_at(arena, extent, extent->end), byte_at(arena, other, other->end));
-            overlap = c_binary(arena, C_EITHER, overlap, c_binary(arena, C_LT, start, stop));
+            const CExpr *meets = c_binary(arena, C_LT, start, stop);
+            if (c_may_coincide(writer->prover, code, extent->array, other->array))
+                meets = c_binary(arena, C_BOTH, meets, c_binary(arena, C_NE, c_use(arena, extent->address), c_use(arena, other->address)));
+            overlap = c_binary(arena, C_EITHER, overlap, meets);
         }
     }
     return overlap;
@@ -130,7 +134,7 @@ static bool add_region(CProgramWriter *writer, CBlock *out, CBlock written, CAna
     writer->stores_back = (Obstacle){0};
     CBlock planned = c_on_host(writer, analysis.planned);
     bool has_kernels = writer->functions->count > kernels;
-    const CExpr *overlap = find_overlap(writer, &test, analysis.simplified, has_kernels, why);
+    const CExpr *overlap = find_overlap(writer, &test, analysis, has_kernels, why);
     bool test_loads = c_any_expr_in(test, is_load, NULL);
     if (writer->stores_back.reason) *why = writer->stores_back;
 
@@ -150,7 +154,7 @@ static bool add_region(CProgramWriter *writer, CBlock *out, CBlock written, CAna
 
     /* A test that follows indices must not get stale ones, so what can be known without them is tested first. */
     CBlock first_test = {0};
-    const CExpr *first_overlap = test_loads ? find_overlap(writer, &first_test, analysis.simplified, false, why)
+    const CExpr *first_overlap = test_loads ? find_overlap(writer, &first_test, analysis, false, why)
                                             : c_integer(arena, C_BOOL, false);
     add_tested(arena, out, first_test, first_overlap, tested, place);
     c_add_if(arena, out, place, c_unary(arena, C_NOT, is_done), c_on_host(writer, written), (CBlock){0});

@@ -96,7 +96,7 @@ static CBlock within_size(Arena *arena, CBlock block, uint64_t *size) {
 static const CStmt *kernel_loop(CCall *call) {
     Arena *arena = call->arena;
     CStmt loop = *call->loop;
-    loop.body = within_size(arena, c_with_outputs(call), &(uint64_t){0});
+    loop.body = within_size(arena, c_noting_rounds(call, c_with_outputs(call)), &(uint64_t){0});
     loop.fits = NULL;
     loop = *c_with_inputs(call, c_block_of(arena, c_stmt(arena, loop))).items[0];
 

@@ -1,5 +1,5 @@
-/* How what a loop writes gets out of its kernel: elements as streams that the host puts in place, and variables as
- * results. */
+/* How the elements that a loop writes get out of its kernel: as streams that the host puts in place, or by direct
+ * stores. */
 #include "frontend/c/write/call.h"
 
 /* A stream of the kernel, and the host's variable for it. */
@@ -13,7 +13,7 @@ typedef struct {
 
 typedef LIST(Output) Outputs;
 
-static CVariable *add_output(CCall *call, const CVariable *array, const char *suffix, const Type *type,
+CVariable *c_add_output(CCall *call, const CVariable *array, const char *suffix, const Type *type,
                              const CExpr *start) {
     Arena *arena = call->arena;
     CVariable *stream = c_new_stream(arena, arena_format(arena, "%s_%s", array->name, suffix), type, call->place);
@@ -113,10 +113,10 @@ static CVariable *add_strided(CCall *call, const CStore *store, const Type *type
     if (is_in_place && store->stride == run) {
         const CExpr *room =
             c_slice(arena, array, start, c_plus(arena, start, c_times(arena, c_rounds(arena, call->loop), run)));
-        return add_output(call, array, "new", type, run > 1 ? c_call(arena, type, "bitcast", &room, 1) : room);
+        return c_add_output(call, array, "new", type, run > 1 ? c_call(arena, type, "bitcast", &room, 1) : room);
     }
 
-    CVariable *stream = add_output(call, array, "new", type, NULL);
+    CVariable *stream = c_add_output(call, array, "new", type, NULL);
     const CExpr *records = c_use(arena, stream);
     if (run > 1) records = c_call(arena, array->type, "bitcast", &records, 1);
 
@@ -182,8 +182,8 @@ static Output add_scattered(CCall *call, Outputs outputs, const CStore *store) {
         if (outputs.items[i].stmt->target->variable == array)
             return (Output){store->stmt, outputs.items[i].records, outputs.items[i].places, .addend = store->addend};
 
-    Output output = {store->stmt, .places = add_output(call, array, "at", C_INT, NULL), .addend = store->addend};
-    output.records = add_output(call, array, store->addend ? "more" : "new", array->type, NULL);
+    Output output = {store->stmt, .places = c_add_output(call, array, "at", C_INT, NULL), .addend = store->addend};
+    output.records = c_add_output(call, array, store->addend ? "more" : "new", array->type, NULL);
     add_transfer(call, store->addend ? "scatter_add" : "scatter",
                  C_EXPRS(c_use(arena, array), c_use(arena, output.places), c_use(arena, output.records)));
     return output;
@@ -199,7 +199,7 @@ static Output add_appended(CCall *call, const CStore *store) {
         start = c_add_temporary(arena, &call->before_call, call->place, arena_format(arena, "%s_start", array->name),
                                 start);
 
-    CVariable *kept = add_output(call, array, "kept", array->type, NULL);
+    CVariable *kept = c_add_output(call, array, "kept", array->type, NULL);
     add_transfer(call, "scatter_strided",
                  C_EXPRS(c_use(arena, array), start, c_number(arena, 1), c_number(arena, 1), c_use(arena, kept)));
     return (Output){store->stmt, .records = kept};
@@ -287,124 +287,4 @@ CBlock c_with_outputs(CCall *call) {
 
     advance_counters(call, outputs);
     return putting(call, outputs, call->loop->body);
-}
-
-/* Variables */
-
-static CVariable *add_value_before(CCall *call, CVariable *variable) {
-    CVariable *before =
-        c_new_variable(call->arena, arena_format(call->arena, "%s_in", variable->name), variable->type, call->place);
-    c_add_parameter(call, before, PARAM_VALUE, c_use(call->arena, variable));
-    return before;
-}
-
-/* A result is one number, so an array or a record leaves as a stream. */
-static void add_parts(CCall *call, const CVariable *variable, const CExpr *part) {
-    Arena *arena = call->arena;
-    LIST(const Type *) levels = {0};
-    const Type *leaf = part->type;
-    for (; leaf->kind == TYPE_ARRAY; leaf = leaf->element) LIST_PUSH(arena, levels, leaf);
-
-    CVariables counters = {0};
-    const CExpr *position = c_number(arena, 0);
-    for (uint32_t d = 0; d < levels.count; d++) {
-        LIST_PUSH(arena, counters, c_new_variable(arena, "k", C_INT, call->place));
-        part = c_index(arena, part, c_use(arena, counters.items[d]));
-        position =
-            c_plus(arena, c_times(arena, position, (int32_t)levels.items[d]->count), c_use(arena, counters.items[d]));
-    }
-
-    CVariable *stream = add_output(call, variable, "out", leaf, NULL);
-    const CExpr *record = c_expr(arena, (CExpr){C_ELEMENT, leaf, .variable = stream}, &position, 1);
-    const CStmt *moves[] = {c_stmt(arena, (CStmt){C_PUT, call->place, stream, .value = part}),
-                            c_stmt(arena, (CStmt){C_ASSIGN, call->place, .target = part, .value = record})};
-
-    for (uint32_t d = levels.count; d-- > 0;)
-        for (uint32_t k = 0; k < 2; k++)
-            moves[k] = c_stmt(arena, (CStmt){C_FOR, call->place, counters.items[d], .body = c_block_of(arena, moves[k]),
-                                             .start = c_number(arena, 0),
-                                             .end = c_number(arena, levels.items[d]->count), .step = 1});
-    LIST_PUSH(arena, call->closing, moves[0]);
-    LIST_PUSH(arena, call->after_call, moves[1]);
-}
-
-/* `op` in the type that the language does it in. */
-static const CExpr *combined(Arena *arena, COperator op, const CExpr *a, const CExpr *b) {
-    const Type *type = a->type->has_narrow ? C_INT : a->type;
-    return c_convert(arena, a->type, c_binary(arena, op, c_convert(arena, type, a), c_convert(arena, type, b)));
-}
-
-static const CExpr *across_lanes(Arena *arena, const char *name, const CExpr *value) {
-    const CExpr *promoted = c_convert(arena, value->type->has_narrow ? C_INT : value->type, value);
-    return c_convert(arena, value->type, c_call(arena, promoted->type, name, &promoted, 1));
-}
-
-/* The language has no reduction by these operators, so lanes exchange their values, over distances that double. */
-static void add_butterfly(CCall *call, COperator op, const CExpr *value) {
-    Arena *arena = call->arena;
-    const CExpr *distance = c_add_temporary(arena, &call->closing, call->place, "distance", c_number(arena, 1));
-    const CExpr *partner = c_binary(arena, C_XOR, c_call(arena, C_INT, "cid", NULL, 0), distance);
-
-    CBlock body = {0};
-    c_add_assign(arena, &body, call->place, value,
-                 combined(arena, op, value, c_call(arena, value->type, "comm", C_EXPRS(value, partner))));
-    c_add_assign(arena, &body, call->place, distance, c_binary(arena, C_MUL, distance, c_number(arena, 2)));
-    c_add(arena, &call->closing,
-          (CStmt){C_WHILE, call->place,
-                  .value = c_binary(arena, C_LT, distance, c_call(arena, C_INT, "LANES", NULL, 0)), .body = body});
-
-    /* Every lane has the total now, but the language cannot tell. */
-    c_add_assign(arena, &call->closing, call->place, value,
-                 c_call(arena, value->type, "comm", C_EXPRS(value, c_number(arena, 0))));
-}
-
-/* The lanes start from the operator's identity, and the host adds what there was before. */
-static void add_reduction(CCall *call, const CScalar *scalar) {
-    Arena *arena = call->arena;
-    const CExpr *value = c_use(arena, scalar->variable);
-    CVariable *share =
-        c_new_variable(arena, arena_format(arena, "%s_part", scalar->variable->name), value->type, call->place);
-    c_add_declare(arena, &call->before_call, call->place, share, NULL);
-    c_add_parameter(call, scalar->variable, PARAM_RESULT, c_use(arena, share));
-    c_add_assign(arena, &call->after_call, call->place, value, combined(arena, scalar->op, value, c_use(arena, share)));
-
-    if (scalar->op == C_MUL || scalar->op == C_AND)
-        c_add_assign(arena, &call->opening, call->place, value,
-                     c_convert(arena, value->type, c_number(arena, scalar->op == C_MUL ? 1 : -1)));
-    if (scalar->op == C_ADD)
-        c_add_assign(arena, &call->closing, call->place, value, across_lanes(arena, "reduce_add", value));
-    else
-        add_butterfly(call, scalar->op, value);
-}
-
-static void add_result(CCall *call, const CScalar *scalar) {
-    Arena *arena = call->arena;
-    const CExpr *value = c_use(arena, scalar->variable);
-    const CExpr *before = c_use(arena, add_value_before(call, scalar->variable));
-    if (value->type->kind == TYPE_WORD) {
-        c_add_parameter(call, scalar->variable, PARAM_RESULT, value);
-    } else {
-        c_add_declare(arena, &call->opening, call->place, scalar->variable, NULL);
-        add_parts(call, scalar->variable, value);
-    }
-    c_add_assign(arena, &call->opening, call->place, value, before);
-
-    if (scalar->role == C_EXTREME)
-        c_add_assign(arena, &call->closing, call->place, value,
-                     across_lanes(arena, arena_format(arena, "reduce_%s", scalar->name), value));
-    if (scalar->role == C_FLAGGED) {
-        const CExpr *is_set = c_call(arena, C_BOOL, "any", C_EXPRS(c_binary(arena, C_EQ, value, scalar->constant)));
-        c_add_assign(arena, &call->closing, call->place, value, c_choice(arena, is_set, scalar->constant, before));
-    }
-}
-
-void c_add_results(CCall *call) {
-    const CKernelPlan *plan = call->loop->kernel;
-    for (const CScalar *scalar = plan->scalars.items; scalar && scalar < plan->scalars.items + plan->scalars.count;
-         scalar++) {
-        if (scalar->role == C_REDUCED)
-            add_reduction(call, scalar);
-        else if (scalar->role != C_APPENDING)
-            add_result(call, scalar);
-    }
 }
