@@ -120,7 +120,7 @@ typedef enum {
 /* What a pragma says of a loop. */
 typedef struct {
     bool is_parallel;
-    bool is_only_simd; /* then a dependence may still run forward in the text */
+    bool is_only_simd;   /* then a dependence may still run forward in the text */
     TextList reductions; /* the variables whose sums may be reordered */
     TextList privates;
 } CPragma;

@@ -3,8 +3,8 @@
  *     if (x[i] > best) { best = x[i]; at = i; }
  *
  * Each lane can hold such a *contest* among its own rounds. The best of their *records* is then the C's, with the same
- * bits and the same *witnesses*, even for floats. But a lane breaks its own record more often than the C breaks the only
- * one, so nothing else may depend on that.
+ * bits and the same *witnesses*, even for floats. But a lane breaks its own record more often than the C breaks the
+ * only one, so nothing else may depend on that.
  */
 #include "frontend/c/loops/loops.h"
 
@@ -36,7 +36,9 @@ static bool is_risky(const void *context, const CExpr *expr) {
 
 /* Whether the condition compares a variable with what the body gives it. */
 static bool match_comparison(Contest *contest, const CExpr *condition) {
-    if (condition->kind != C_OPERATION || !c_is_comparison(condition->op) || condition->op == C_EQ || condition->op == C_NE) return false;
+    if (condition->kind != C_OPERATION || !c_is_comparison(condition->op) || condition->op == C_EQ ||
+        condition->op == C_NE)
+        return false;
 
     CBlock body = contest->test->body;
     for (uint32_t i = 0; i < body.count; i++) {
@@ -63,13 +65,15 @@ static bool match_condition(Contest *contest, const CExpr *condition) {
     const CExpr *first = condition->operands[0];
     const CExpr *second = condition->operands[1];
     if (c_is_invariant(first, contest->test->body)) return match_condition(contest, second);
-    return c_is_invariant(second, contest->test->body) && !c_any_expr(second, is_risky, contest) && match_condition(contest, first);
+    return c_is_invariant(second, contest->test->body) && !c_any_expr(second, is_risky, contest) &&
+           match_condition(contest, first);
 }
 
 static bool is_mentioned_outside(CBlock block, const CStmt *inside, const CVariable *variable) {
     for (uint32_t i = 0; i < block.count; i++) {
         const CStmt *stmt = block.items[i];
-        if (stmt != inside && (c_any_own_expr(stmt, c_is_mention, variable) || is_mentioned_outside(stmt->body, inside, variable) ||
+        if (stmt != inside &&
+            (c_any_own_expr(stmt, c_is_mention, variable) || is_mentioned_outside(stmt->body, inside, variable) ||
              is_mentioned_outside(stmt->otherwise, inside, variable)))
             return true;
     }
@@ -92,13 +96,14 @@ static bool match_contest(Contest *contest) {
     if (contest->test->otherwise.count || !match_condition(contest, contest->test->value)) return false;
 
     for (uint32_t i = 0; i < body.count; i++)
-        if (body.items[i]->target->variable != contest->record && c_any_expr(body.items[i]->value, is_risky, contest)) return false;
+        if (body.items[i]->target->variable != contest->record && c_any_expr(body.items[i]->value, is_risky, contest))
+            return false;
     return contest->record->type != C_BOOL;
 }
 
 typedef struct {
- Contest *contest;
- const CVariable *variable;
+    Contest *contest;
+    const CVariable *variable;
 } ContestSearch;
 
 static bool holds_contest(const void *context, const CStmt *stmt) {

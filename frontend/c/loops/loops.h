@@ -106,7 +106,8 @@ typedef enum { C_ANY_ROUND, C_SAME_ROUND, C_LATER_ROUND, C_EARLIER_ROUND } CDire
 bool c_may_meet(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b,
                 const CDirection *directions, uint32_t count);
 
-/* Whether `b` may touch an element after `a` has: at any time; in a later round of any loop that holds both; or of the region's outermost loop. */
+/* Whether `b` may touch an element after `a` has: at any time; in a later round of any loop that holds both; or of the
+ * region's outermost loop. */
 bool c_may_follow(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b);
 bool c_may_follow_in_later_round(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b);
 bool c_may_follow_later(CProver *prover, const CRegion *region, const CAccess *a, const CAccess *b);
@@ -155,9 +156,9 @@ typedef enum {
     C_REDUCED,  /* by `op` */
     C_EXTREME,  /* by `name`: min or max */
     C_FLAGGED,  /* some rounds may set it to `constant` */
-    C_LATEST, /* no round reads what an earlier one left in it */
-    C_RECORD, /* it is `best` in `if (x op best) { best = x; at = i; }`, or with a `name` in `best = max(x, best)` */
-    C_WITNESS, /* it is `at` there, and `record` is `best` */
+    C_LATEST,   /* no round reads what an earlier one left in it */
+    C_RECORD,   /* it is `best` in `if (x op best) { best = x; at = i; }`, or with a `name` in `best = max(x, best)` */
+    C_WITNESS,  /* it is `at` there, and `record` is `best` */
     C_APPENDING /* it counts the records of a conditional stream */
 } CScalarRole;
 

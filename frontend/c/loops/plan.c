@@ -1,6 +1,6 @@
 /* Chooses for each nest which of its loops are kernels. It tries the loop as a kernel, as a loop on the host, in parts,
- * with an inner loop moved out, cut in two, peeled, and with copies; and keeps the cheapest. Once a function has had its share
- * of steps, only the first two are tried. */
+ * with an inner loop moved out, cut in two, peeled, and with copies; and keeps the cheapest. Once a function has had
+ * its share of steps, only the first two are tried. */
 #include "frontend/c/loops/loops.h"
 
 enum { MOST_SEARCH_STEPS = 20000, DEEPEST_INTERCHANGE = 6, FEWEST_ROUNDS = 4 };

@@ -1,5 +1,5 @@
-/* Sorts the variables that a loop changes: reductions, flags, last values, contests and the counters of appends let its rounds run side by
- * side, and any other is carried from round to round. */
+/* Sorts the variables that a loop changes: reductions, flags, last values, contests and the counters of appends let its
+ * rounds run side by side, and any other is carried from round to round. */
 #include "frontend/c/loops/loops.h"
 
 /* A reduction in a type at least as wide as its variable has the same low bits. */

@@ -44,7 +44,8 @@ static const CStmt *after_first_round(Arena *arena, const CStmt *loop) {
         CVariable *variable = changed.items[i];
         const CExpr *value = c_sets_afresh(loop->body, variable) ? NULL : value_at_end(arena, loop, variable);
         if (value)
-            c_add_assign(arena, &rest.body, loop->place, c_use(arena, variable), c_replace(arena, value, counter, c_minus(arena, counter, step)));
+            c_add_assign(arena, &rest.body, loop->place, c_use(arena, variable),
+                         c_replace(arena, value, counter, c_minus(arena, counter, step)));
     }
     if (!rest.body.count) return NULL;
 
@@ -73,17 +74,22 @@ static CBlock with_last_values(Arena *arena, const CStmt *loop) {
 
 CBlock c_peel_wrap_around(Arena *arena, const CStmt *loop) {
     CBlock code = {0};
-    if (loop->kind != C_FOR || (loop->step != 1 && loop->step != -1) || c_jumps_out(loop->body, C_BREAK) || c_has_loop(loop->body)) return code;
+    if (loop->kind != C_FOR || (loop->step != 1 && loop->step != -1) || c_jumps_out(loop->body, C_BREAK) ||
+        c_has_loop(loop->body))
+        return code;
 
     const CStmt *rest = loop;
     uint32_t peeled = 0;
-    for (const CStmt *next = NULL; peeled < MOST_PEELED && (next = after_first_round(arena, rest)); peeled++) rest = next;
+    for (const CStmt *next = NULL; peeled < MOST_PEELED && (next = after_first_round(arena, rest)); peeled++)
+        rest = next;
     if (!peeled) return code;
 
     CStmt first = *loop;
     CBlock round = {0};
     first.end = rest->start;
-    c_add_if(arena, &round, loop->place, c_binary(arena, loop->step > 0 ? C_LT : C_GT, c_use(arena, loop->variable), loop->end), loop->body, (CBlock){0});
+    c_add_if(arena, &round, loop->place,
+             c_binary(arena, loop->step > 0 ? C_LT : C_GT, c_use(arena, loop->variable), loop->end), loop->body,
+             (CBlock){0});
     first.body = round;
 
     c_add(arena, &code, first);

@@ -31,8 +31,8 @@ typedef struct {
     LIST(CRead) reads;
     LIST(CWinner) winners;
     const CExpr *round; /* its number, if there are winners */
-    CVariable *driver; /* an input with one record for each round; or null */
-    bool copies;       /* some of its streams are not the arrays themselves */
+    CVariable *driver;  /* an input with one record for each round; or null */
+    bool copies;        /* some of its streams are not the arrays themselves */
 
     CBlock opening, closing;        /* of the kernel, around its loop */
     CBlock round_start, round_end;  /* around the loop's own body */

@@ -95,7 +95,8 @@ static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CAnalysis 
             const CExpr *stop = c_min(arena, byte_at(arena, extent, extent->end), byte_at(arena, other, other->end));
             const CExpr *meets = c_binary(arena, C_LT, start, stop);
             if (c_may_coincide(writer->prover, code, extent->array, other->array))
-                meets = c_binary(arena, C_BOTH, meets, c_binary(arena, C_NE, c_use(arena, extent->address), c_use(arena, other->address)));
+                meets = c_binary(arena, C_BOTH, meets,
+                                 c_binary(arena, C_NE, c_use(arena, extent->address), c_use(arena, other->address)));
             overlap = c_binary(arena, C_EITHER, overlap, meets);
         }
     }
@@ -154,8 +155,8 @@ static bool add_region(CProgramWriter *writer, CBlock *out, CBlock written, CAna
 
     /* A test that follows indices must not get stale ones, so what can be known without them is tested first. */
     CBlock first_test = {0};
-    const CExpr *first_overlap = test_loads ? find_overlap(writer, &first_test, analysis, false, why)
-                                            : c_integer(arena, C_BOOL, false);
+    const CExpr *first_overlap =
+        test_loads ? find_overlap(writer, &first_test, analysis, false, why) : c_integer(arena, C_BOOL, false);
     add_tested(arena, out, first_test, first_overlap, tested, place);
     c_add_if(arena, out, place, c_unary(arena, C_NOT, is_done), c_on_host(writer, written), (CBlock){0});
     return true;

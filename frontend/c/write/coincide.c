@@ -9,7 +9,9 @@
 static bool has_one_output(const CKernelPlan *plan) {
     const CStore *first = plan->stores.items;
     for (uint32_t i = 1; i < plan->stores.count; i++)
-        if (first[i].stmt->target->variable != first->stmt->target->variable || first[i].stride != (int32_t)plan->stores.count) return false;
+        if (first[i].stmt->target->variable != first->stmt->target->variable ||
+            first[i].stride != (int32_t)plan->stores.count)
+            return false;
     return true;
 }
 
@@ -45,7 +47,8 @@ static bool reads_stay_ahead(CProver *prover, CBlock block, const CVariable *inp
         CAccess read = *access;
         read.element = &element;
         FOR_EACH_ACCESS(write, region) {
-            if (write->is_write && write->element->variable == output && !is_harmless(prover, &region, &read, write)) return false;
+            if (write->is_write && write->element->variable == output && !is_harmless(prover, &region, &read, write))
+                return false;
         }
     }
     return true;
@@ -61,5 +64,6 @@ bool c_may_coincide(CProver *prover, CAnalysis code, CVariable *a, CVariable *b)
     CVariable *input = c_assigns(code.simplified, a) ? b : a;
     CVariable *output = input == a ? b : a;
     return have_one_shape(a, b) && !c_assigns(code.simplified, input) &&
-           reads_stay_ahead(prover, code.simplified, input, output) && reads_stay_ahead(prover, code.planned, input, output);
+           reads_stay_ahead(prover, code.simplified, input, output) &&
+           reads_stay_ahead(prover, code.planned, input, output);
 }

@@ -13,8 +13,7 @@ typedef struct {
 
 typedef LIST(Output) Outputs;
 
-CVariable *c_add_output(CCall *call, const CVariable *array, const char *suffix, const Type *type,
-                             const CExpr *start) {
+CVariable *c_add_output(CCall *call, const CVariable *array, const char *suffix, const Type *type, const CExpr *start) {
     Arena *arena = call->arena;
     CVariable *stream = c_new_stream(arena, arena_format(arena, "%s_%s", array->name, suffix), type, call->place);
     c_add_declare(arena, &call->before_call, call->place, stream, start);

@@ -130,8 +130,9 @@ static const CExpr *winning_round(CCall *call, const CScalar *scalar, const CExp
     bool is_strict = scalar->op == C_GT || scalar->op == C_LT;
     const CExpr *own = c_use(arena, scalar->variable);
     own = c_convert(arena, own->type->has_narrow ? C_INT : own->type, own);
-    const CExpr *best = c_add_temporary(arena, &call->closing, call->place, arena_format(arena, "%s_overall", scalar->variable->name),
-        across_lanes(arena, rises ? "reduce_max" : "reduce_min", own));
+    const CExpr *best =
+        c_add_temporary(arena, &call->closing, call->place, arena_format(arena, "%s_overall", scalar->variable->name),
+                        across_lanes(arena, rises ? "reduce_max" : "reduce_min", own));
 
     const CExpr *is_beaten = c_binary(arena, rises ? C_LT : C_GT, own, best);
     return across_lanes(arena, is_strict ? "reduce_min" : "reduce_max",
@@ -143,7 +144,8 @@ static void add_winner(CCall *call, const CScalar *scalar) {
     const char *name = scalar->variable->name;
     round_number(call);
 
-    CWinner winner = {scalar, .round = c_add_temporary(arena, &call->opening, call->place, arena_format(arena, "%s_round", name), c_number(arena, -1))};
+    CWinner winner = {scalar, .round = c_add_temporary(arena, &call->opening, call->place,
+                                                       arena_format(arena, "%s_round", name), c_number(arena, -1))};
     const CExpr *round = c_max(arena, winning_round(call, scalar, winner.round), c_number(arena, 0));
     winner.lane = c_add_temporary(arena, &call->closing, call->place, arena_format(arena, "%s_lane", name),
                                   c_binary(arena, C_REM, round, c_call(arena, C_INT, "LANES", NULL, 0)));
@@ -190,6 +192,7 @@ void c_add_results(CCall *call) {
         const CExpr *value = c_use(arena, scalar->variable);
         const CWinner *winner = winner_for(call, scalar->role == C_WITNESS ? scalar->record : scalar->variable);
         if (winner)
-            c_add_assign(arena, &call->closing, call->place, value, c_call(arena, value->type, "comm", C_EXPRS(value, winner->lane)));
+            c_add_assign(arena, &call->closing, call->place, value,
+                         c_call(arena, value->type, "comm", C_EXPRS(value, winner->lane)));
     }
 }
