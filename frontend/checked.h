@@ -174,6 +174,7 @@ struct Checked {
     LIST(const Source *) sources;
     TextList constants;                /* the names that a define may replace */
     const struct CTranslation *from_c; /* or null */
+    const Checked *for_clusters;       /* or null; see `frontend_for_clusters` */
 };
 
 /* `frontend_check`, for source in the stream language. */

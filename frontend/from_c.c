@@ -51,13 +51,29 @@ Checked *frontend_check(Arena *arena, const Source *source, FrontendOptions opti
     Checked *checked = translation ? check_translation(arena, translation, options.lanes, diag) : NULL;
     if (!checked) return NULL;
 
+    CTranslation *tiled = c_for_clusters(arena, translation);
+    Diagnostics ignored = {0};
+    Checked *for_clusters = tiled ? check_made(arena, c_source(tiled), options.lanes, &ignored) : NULL;
+    diag_free(&ignored);
+    if (for_clusters) for_clusters->from_c = tiled;
+
     checked->from_c = translation;
+    checked->for_clusters = for_clusters;
     checked->sources.count = checked->constants.count = 0;
     for (uint32_t i = 0; c_file(translation, i); i++) LIST_PUSH(arena, checked->sources, c_file(translation, i));
 
     /* A sweep may vary any macro that has been defined for it. */
     for (uint32_t i = 0; i < options.define_count; i++)
         LIST_PUSH(arena, checked->constants, arena_string(arena, options.defines[i], strcspn(options.defines[i], "=")));
+    return checked;
+}
+
+const Checked *frontend_for_clusters(const Checked *checked, const char *entry) {
+    const Checked *other = checked->for_clusters;
+    for (uint32_t i = 0; other && i < other->entries.count; i++) {
+        const Routine *routine = other->entries.items[i];
+        if (routine->kind == ROUTINE_PROGRAM && (!entry || strcmp(routine->name, entry) == 0)) return other;
+    }
     return checked;
 }
 

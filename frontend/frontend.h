@@ -56,6 +56,10 @@ Function *frontend_lower_function(Arena *arena, const Checked *checked, const ch
 
 bool frontend_is_c(const char *path);
 
+/* What a cluster should run for an entry, or with a null one for all. It is `checked`, unless C gets other kernels
+ * there. */
+const Checked *frontend_for_clusters(const Checked *checked, const char *entry);
+
 /* The name of each function that a C file defines, even if it is refused. Null past the last, and if it is not C. */
 const char *frontend_c_function(const Checked *checked, size_t index);
 

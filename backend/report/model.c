@@ -184,11 +184,10 @@ static Remarks explained_remarks(Arena *arena, const KernelSchedule *schedule) {
     return remarks;
 }
 
-static void add_kernel(Arena *arena, Report *report, const Module *module, const KernelSchedule *schedule,
-                       uint32_t number) {
+static void add_kernel(Arena *arena, Report *report, const ModuleSchedule *module, uint32_t number) {
+    const KernelSchedule *schedule = &module->kernels.items[number];
     const Signature *signature = &schedule->code.signature;
-    const Function *named = module_find(module, signature->name);
-    KernelReport kernel = {.schedule = schedule, .number = number, .is_added = !named || named->is_program};
+    KernelReport kernel = {.schedule = schedule, .number = number, .is_added = number >= module->source_kernels};
 
     Remarks verdicts = {0};
     for (uint32_t i = 0; i < schedule->loops.count; i++) {
@@ -248,7 +247,7 @@ static void add_program(Arena *arena, Report *report, const ProgramPlan *plan) {
     report_add_entry(arena, report, plan->graph->program, plan->graph, verdicts, others);
 }
 
-Report *report_of_model(Arena *arena, const Source *source, const Module *module, const ModuleSchedule *schedule) {
+Report *report_of_model(Arena *arena, const Source *source, const ModuleSchedule *schedule) {
     const Machine *machine = schedule->file.machine;
     ModelReport *model = ARENA_NEW(arena, ModelReport);
     *model = (ModelReport){.machine = machine, .programs = schedule->programs};
@@ -256,7 +255,7 @@ Report *report_of_model(Arena *arena, const Source *source, const Module *module
     *report = (Report){.source = source, .target = machine->name, .lanes = machine->lanes, .model = model};
 
     for (uint32_t i = 0; i < schedule->kernels.count; i++)
-        if (!schedule->kernels.items[i].is_mover) add_kernel(arena, report, module, &schedule->kernels.items[i], i);
+        if (!schedule->kernels.items[i].is_mover) add_kernel(arena, report, schedule, i);
     for (uint32_t i = 0; i < model->kernels.count; i++) find_kernel_of_step(model, &model->kernels.items[i]);
     for (uint32_t i = 0; i < schedule->programs.count; i++) add_program(arena, report, &schedule->programs.items[i]);
     return report;

@@ -32,7 +32,7 @@ typedef struct {
     const KernelPlacements *gpu;
 } Report;
 
-Report *report_of_model(Arena *arena, const Source *source, const Module *module, const ModuleSchedule *schedule);
+Report *report_of_model(Arena *arena, const Source *source, const ModuleSchedule *schedule);
 Report *report_of_native(Arena *arena, const Source *source, const NativeReport *native);
 Report *report_of_gpu(Arena *arena, const Source *source, const ModulePlacement *placed);
 

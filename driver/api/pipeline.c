@@ -88,6 +88,7 @@ StreamcStatus pipeline_schedule_checked(const StreamcCompiler *compiler, const C
                                         Arena *arena, const Machine *machine, uint32_t threads,
                                         ModuleSchedule *schedule, Diagnostics *diag) {
     TextList customs;
+    checked = frontend_for_clusters(checked, entry);
     machine = customs_defined_by(arena, checked, machine, &customs, diag);
     const Module *module = frontend_lower_with_customs(arena, checked, entry, false, customs, diag);
     if (!module) return STREAMC_ERROR_FAULT;
@@ -101,7 +102,9 @@ StreamcStatus pipeline_schedule_on(const StreamcCompiler *compiler, const Compil
                                    Diagnostics *diag) {
     CompactSource source = {compiler->file->checked, entry->made.module, {0}};
     bool has_same_lanes = machine->lanes == compiler->file->lanes;
-    if (has_same_lanes && !(source.checked && machine->custom_count))
+    bool has_own_ir = source.checked && (machine->custom_count ||
+                                         frontend_for_clusters(source.checked, entry->public.name) != source.checked);
+    if (has_same_lanes && !has_own_ir)
         return schedule_source(compiler, source, arena, machine, threads, schedule, diag);
 
     const Checked *checked =

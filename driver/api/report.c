@@ -29,7 +29,7 @@ Report *compiler_report(StreamcCompiler *compiler, CompiledEntry *entry, Streamc
                    : NULL;
 
     if (!pipeline_reach(compiler, entry, STAGE_MICROCODE)) return NULL;
-    return report_of_model(&compiler->scratch, compiler->file->source, made->module, made->schedule);
+    return report_of_model(&compiler->scratch, compiler->file->source, made->schedule);
 }
 
 /* ---- streamc_report ---- */

@@ -20,6 +20,9 @@ CTranslation *c_translate(Arena *arena, const Source *source, FrontendOptions op
 typedef Obstacle CSourceCheck(void *context, const Source *source);
 void c_refuse_failing(Arena *arena, CTranslation *translation, CSourceCheck *check, void *context);
 
+/* The same functions as a cluster should run them. Null if that makes no difference. */
+CTranslation *c_for_clusters(Arena *arena, const CTranslation *translation);
+
 /* The source of all functions that are not refused, as the engines run it. */
 const Source *c_source(const CTranslation *translation);
 

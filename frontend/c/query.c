@@ -94,6 +94,11 @@ bool c_is_not_literal(const void *unused, const CExpr *expr) {
     return expr->variable || expr->function;
 }
 
+bool c_is_helper_call(const void *unused, const CExpr *expr) {
+    (void)unused;
+    return expr->function;
+}
+
 bool c_is_mention(const void *variable, const CExpr *expr) { return expr->variable == variable; }
 
 bool c_is_same_stmt(const void *wanted, const CStmt *stmt) { return stmt == wanted; }

@@ -133,6 +133,28 @@ void c_refuse_failing(Arena *arena, CTranslation *translation, CSourceCheck *che
     print_taken(arena, translation);
 }
 
+CTranslation *c_for_clusters(Arena *arena, const CTranslation *translation) {
+    CTranslation *twin = ARENA_COPY(arena, CTranslation, translation, 1);
+    twin->functions.items = ARENA_COPY(arena, Translated, translation->functions.items, translation->functions.count);
+    bool differs = false;
+
+    for (uint32_t i = 0; i < twin->functions.count; i++) {
+        Translated *function = &twin->functions.items[i];
+        if (!function->program || !c_any_stmt(function->analysis.planned, c_has_taps, arena)) continue;
+
+        Proving proving;
+        start_proving(&proving, arena, &twin->isl);
+        function->written = (CFunctions){0};
+        c_write_program(&proving.prover, function->definition->function, &function->analysis, C_FOR_CLUSTERS,
+                        &function->written, NULL);
+        end_proving(&proving);
+        differs = true;
+    }
+
+    if (differs) print_taken(arena, twin);
+    return differs ? twin : NULL;
+}
+
 const Source *c_source(const CTranslation *translation) { return translation->source; }
 
 const Source *c_file(const CTranslation *translation, uint32_t index) {

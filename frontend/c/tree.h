@@ -29,9 +29,10 @@ struct CVariable {
     Place place;
 
     bool is_in_memory;
-    CExprs sizes;     /* of each dimension. A parameter's first is null */
-    bool is_pointer;  /* it is the caller's memory */
-    bool is_restrict; /* no other pointer reaches what it does */
+    CExprs sizes;          /* of each dimension. A parameter's first is null */
+    bool is_pointer;       /* it is the caller's memory */
+    bool is_written_whole; /* by each kernel that writes it */
+    bool is_restrict;      /* no other pointer reaches what it does */
 
     bool is_natural;         /* it counts a loop, and is never negative */
     const CExpr *constant;   /* the value of a constant table, which is declared at file level */
@@ -240,8 +241,8 @@ bool c_any_stmt(CBlock block, CStmtTest *test, const void *context);
 bool c_any_own_expr(const CStmt *stmt, CExprTest *test, const void *context);
 bool c_any_expr_in(CBlock block, CExprTest *test, const void *context);
 
-/* Tests for those. The second takes a variable, and the third a statement. */
-CExprTest c_is_not_literal, c_is_mention;
+/* Tests for those. A mention is of a variable, and the last takes a statement. */
+CExprTest c_is_not_literal, c_is_helper_call, c_is_mention;
 CStmtTest c_is_same_stmt;
 
 bool c_has_loop(CBlock block);

@@ -124,7 +124,9 @@ static CVariable *add_strided(CCall *call, const CStore *store, const Type *type
     const CExpr *length = plan->pitch ? plan->row_length : c_number(arena, 1);
     if (plan->pitch) records = c_call(arena, array->type, "strided", C_EXPRS(records, stride, length));
 
-    if (c_equal(stride, length) && is_written_once(call, array))
+    if (array->is_written_whole)
+        c_add_assign(arena, &call->after_call, call->place, c_use(arena, array), records);
+    else if (c_equal(stride, length) && is_written_once(call, array))
         add_splice(call, array, start, c_times(arena, c_rounds(arena, call->loop), run), records);
     else
         add_transfer(call, "scatter_strided", C_EXPRS(c_use(arena, array), start, stride, length, records));

@@ -43,6 +43,8 @@ CBlock c_on_host(CProgramWriter *writer, CBlock block) {
         /* In the caller's memory a call for each row is quicker, since it writes in place. */
         if (!stmt.kernel && writer->form != C_FOR_POINTERS && c_write_rows(writer, &code, block.items[i])) continue;
 
+        if (writer->form == C_FOR_CLUSTERS && c_write_tiles(writer, &code, block.items[i])) continue;
+
         if (stmt.kernel && !is_better_on_host(writer, &stmt)) {
             c_write_call(writer, &code, block.items[i]);
         } else if (stmt.kind == C_ASSIGN && c_has_address(writer, stmt.target) &&
@@ -134,7 +136,7 @@ void c_write_program(CProver *prover, const CFunction *source, const CAnalysis *
     CBlock code =
         form == C_FOR_POINTERS ? c_for_pointers(&writer, *analysis, slow) : c_on_host(&writer, analysis->planned);
     program->remarks = writer.remarks;
-    if (form == C_FOR_RUNNING) c_check_lengths(&writer, &program->body, analysis->simplified);
+    if (form == C_FOR_RUNNING || form == C_FOR_CLUSTERS) c_check_lengths(&writer, &program->body, analysis->simplified);
 
     c_add_all(arena, &program->body, c_rewrite_block(arena, code, fetching_fields, &writer));
     c_add_all(arena, &program->body, closing);

@@ -16,12 +16,6 @@ typedef struct {
     CVariable *at;
 } Image;
 
-/* Only a plain computation is sure to end, whatever the gaps hold. */
-static bool calls_helper(const void *unused, const CExpr *expr) {
-    (void)unused;
-    return expr->function;
-}
-
 static bool is_extreme(const void *unused, const CExpr *expr) {
     (void)unused;
     return c_is_call(expr, "min") || c_is_call(expr, "max");
@@ -76,12 +70,13 @@ bool c_write_rows(CProgramWriter *writer, CBlock *out, const CStmt *rows) {
     const CStmt *check = rows->body.count == 2 ? rows->body.items[0] : NULL;
     if (check && (check->kind != C_ASSERT || !c_is_invariant(check->value, c_just(&rows)))) return false;
 
+    /* Only a plain computation, with no helper, is sure to end whatever the gaps hold. */
     const CStmt *guard = rows->body.items[rows->body.count - 1];
     bool is_guarded = guard->kind == C_IF && guard->body.count == 1 && !guard->otherwise.count;
     const CStmt *columns = is_guarded ? guard->body.items[0] : guard;
     CBlock nest = c_just(&rows);
     if (!writes_plain_streams(columns->kernel) || columns->step != 1 || c_has_loop(columns->body) ||
-        c_any_expr_in(columns->body, calls_helper, NULL) || !c_is_invariant(columns->start, nest) ||
+        c_any_expr_in(columns->body, c_is_helper_call, NULL) || !c_is_invariant(columns->start, nest) ||
         !c_is_invariant(columns->end, nest) || (is_guarded && !c_is_invariant(guard->value, nest)))
         return false;
 

@@ -6,9 +6,10 @@
 #include "frontend/c/print.h"
 
 typedef enum {
-    C_FOR_READING, /* the plain program */
-    C_FOR_RUNNING, /* the same, after a check that its tables are long enough */
-    C_FOR_POINTERS /* for the caller's own memory; see ir/pointer_entry.h */
+    C_FOR_READING,  /* the plain program */
+    C_FOR_RUNNING,  /* the same, after a check that its tables are long enough */
+    C_FOR_CLUSTERS, /* that again, with filters in tiles */
+    C_FOR_POINTERS  /* for the caller's own memory; see ir/pointer_entry.h */
 } CForm;
 
 /* Adds the kernels, and then the program. `slow` says why a parallel loop must be scalar code in a program for
@@ -74,6 +75,11 @@ void c_write_call(CProgramWriter *writer, CBlock *out, const CStmt *loop);
 
 /* rows.c: the same for a loop on the host, if it and the kernel inside it can be one. Otherwise it adds nothing. */
 bool c_write_rows(CProgramWriter *writer, CBlock *out, const CStmt *rows);
+
+/* tiles.c: the same for a kernel that is a filter with any number of taps. The first is a test for `c_any_stmt`, and
+ * takes an arena. */
+CStmtTest c_has_taps;
+bool c_write_tiles(CProgramWriter *writer, CBlock *out, const CStmt *loop);
 
 /* extents.c: adds code that finds an extent, as `int64`s. False if it cannot, and then `why` says so. Without
  * `may_load` the code reads no array, and what it finds may be too little. */
