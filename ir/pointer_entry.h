@@ -17,9 +17,15 @@
 
 #include "ir/ir.h"
 
+/* A pointer of the program that the C does not have. It points so far into the struct of the C's parameter `owner`. */
+typedef struct {
+    uint32_t owner, byte_offset;
+} PointerMember;
+
 typedef struct {
     const Function *program;
-    const char *name; /* in C */
+    const char *name;            /* in C */
+    LIST(PointerMember) members; /* the last of its pointers */
 
     /* The prototype as C, on either side of the name, and the declarations of the structs that it mentions. */
     const char *result, *parameters;

@@ -195,6 +195,11 @@ const CExpr *c_field(Arena *arena, const CExpr *record, uint32_t field) {
     return c_expr(arena, (CExpr){C_FIELD, record->type->fields[field].type, .bits = field}, &record, 1);
 }
 
+const CExpr *c_slice(Arena *arena, CVariable *stream, const CExpr *from, const CExpr *to) {
+    return c_expr(arena, (CExpr){C_SLICE, .type = stream->type}, (const CExpr *[]){c_use(arena, stream), from, to},
+                  to ? 3 : 2);
+}
+
 const CExpr *c_index(Arena *arena, const CExpr *array, const CExpr *index) {
     return c_expr(arena, (CExpr){C_INDEX, .type = array->type->element}, C_EXPRS(array, index));
 }

@@ -5,6 +5,7 @@
 
 typedef struct {
     const CDefinition *definition;
+    const CFunction *split; /* its function, perhaps with structs split */
     CAnalysis analysis;
     CFunctions written;
     const char *program; /* its name in the source; null if it is refused */
@@ -66,6 +67,38 @@ static CBlock with_own_parameters(Arena *arena, const CFunction *function) {
     return c_on_copies(arena, function->body, assigned);
 }
 
+/* Those that are neither spread over the lanes nor inside a kernel. */
+static uint32_t count_serial_loops(CBlock planned) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < planned.count; i++) {
+        const CStmt *stmt = planned.items[i];
+        if (stmt->kernel)
+            count += !stmt->kernel->is_parallel;
+        else
+            count += c_is_loop(stmt) + count_serial_loops(stmt->body) + count_serial_loops(stmt->otherwise);
+    }
+    return count;
+}
+
+/* A struct that is not split can be carried by a kernel of one lane, so for those that would fit both ways are tried.
+ */
+static void analyze(CProver *prover, Translated *function) {
+    enum { SMALL_BYTES = 128, LARGE_BYTES = 2048 };
+    Arena *arena = prover->arena;
+    prover->steps = 0;
+    function->split = c_split_structs(arena, function->definition->function, LARGE_BYTES);
+    function->analysis = c_analyze(prover, with_own_parameters(arena, function->split));
+
+    const CFunction *finer = c_split_structs(arena, function->split, SMALL_BYTES);
+    if (finer == function->split) return;
+
+    prover->steps = 0;
+    CAnalysis other = c_analyze(prover, with_own_parameters(arena, finer));
+    if (count_serial_loops(other.planned) >= count_serial_loops(function->analysis.planned)) return;
+    function->split = finer;
+    function->analysis = other;
+}
+
 static const Source *print(Arena *arena, const CTranslation *translation, CFunctions functions, TextList *names) {
     const char *path = translation->file->sources.items[0]->path;
     const char *slash = strrchr(path, '/');
@@ -103,11 +136,10 @@ CTranslation *c_translate(Arena *arena, const Source *source, FrontendOptions op
     start_proving(&proving, arena, &translation->isl);
     for (uint32_t i = 0; i < translation->file->definitions.count; i++) {
         Translated function = {.definition = &translation->file->definitions.items[i]};
-        const CFunction *read = function.definition->function;
-        if (read) {
-            proving.prover.steps = 0;
-            function.analysis = c_analyze(&proving.prover, with_own_parameters(arena, read));
-            c_write_program(&proving.prover, read, &function.analysis, C_FOR_RUNNING, &function.written, NULL);
+        if (function.definition->function) {
+            analyze(&proving.prover, &function);
+            c_write_program(&proving.prover, function.split, &function.analysis, C_FOR_RUNNING, &function.written,
+                            NULL);
         }
         LIST_PUSH(arena, translation->functions, function);
     }
@@ -133,6 +165,15 @@ void c_refuse_failing(Arena *arena, CTranslation *translation, CSourceCheck *che
     print_taken(arena, translation);
 }
 
+/* A cluster holds each narrow member in a word, so it would have to repack all of such a struct to split it. */
+static bool splits_packed_struct(const CFunction *function) {
+    for (uint32_t i = 0; i < function->members.count; i++) {
+        const Type *type = function->members.items[i]->owner->type;
+        if (type->has_narrow || type->has_padding) return true;
+    }
+    return false;
+}
+
 CTranslation *c_for_clusters(Arena *arena, const CTranslation *translation) {
     CTranslation *twin = ARENA_COPY(arena, CTranslation, translation, 1);
     twin->functions.items = ARENA_COPY(arena, Translated, translation->functions.items, translation->functions.count);
@@ -140,13 +181,19 @@ CTranslation *c_for_clusters(Arena *arena, const CTranslation *translation) {
 
     for (uint32_t i = 0; i < twin->functions.count; i++) {
         Translated *function = &twin->functions.items[i];
-        if (!function->program || !c_any_stmt(function->analysis.planned, c_has_taps, arena)) continue;
+        bool stays_whole = function->program && splits_packed_struct(function->split);
+        if (!function->program || !(stays_whole || c_any_stmt(function->analysis.planned, c_has_taps, arena))) continue;
 
         Proving proving;
         start_proving(&proving, arena, &twin->isl);
+        if (stays_whole) {
+            function->split = function->definition->function;
+            function->analysis = c_analyze(&proving.prover, with_own_parameters(arena, function->split));
+        }
+
         function->written = (CFunctions){0};
-        c_write_program(&proving.prover, function->definition->function, &function->analysis, C_FOR_CLUSTERS,
-                        &function->written, NULL);
+        c_write_program(&proving.prover, function->split, &function->analysis, C_FOR_CLUSTERS, &function->written,
+                        NULL);
         end_proving(&proving);
         differs = true;
     }
@@ -232,7 +279,7 @@ static const Source *source_in_form(Arena *arena, const CTranslation *translatio
 
         Obstacle slow = {0};
         proving.prover.steps = 0;
-        c_write_program(&proving.prover, function->definition->function, &function->analysis, form, &functions, &slow);
+        c_write_program(&proving.prover, function->split, &function->analysis, form, &functions, &slow);
         if (slow.reason) diag_warning(diag, slow.place, "this loop is built as scalar code, since %s", slow.reason);
     }
     end_proving(&proving);
@@ -256,11 +303,22 @@ const Source *c_plain_source(Arena *arena, const CTranslation *translation, cons
     return source_in_form(arena, translation, entry, C_FOR_READING, &(TextList){0}, diag);
 }
 
+static PointerEntry pointer_entry_of(Arena *arena, const Translated *function) {
+    PointerEntry entry = function->definition->prototype;
+    const CFunction *split = function->split;
+    for (uint32_t i = 0; i < split->members.count; i++) {
+        uint32_t owner = 0;
+        while (split->params.items[owner].variable != split->members.items[i]->owner) owner++;
+        LIST_PUSH(arena, entry.members, (PointerMember){owner, split->members.items[i]->byte_offset});
+    }
+    return entry;
+}
+
 const Source *c_pointer_source(Arena *arena, const CTranslation *translation, const char *entry,
                                PointerEntries *entries, TextList *names, Diagnostics *diag) {
     for (uint32_t i = 0; i < translation->functions.count; i++)
         if (is_chosen(&translation->functions.items[i], entry))
-            LIST_PUSH(arena, *entries, translation->functions.items[i].definition->prototype);
+            LIST_PUSH(arena, *entries, pointer_entry_of(arena, &translation->functions.items[i]));
 
     CVariables variables = translation->file->variables;
     for (uint32_t i = 0; i < variables.count && !entry; i++)

@@ -34,6 +34,9 @@ struct CVariable {
     bool is_written_whole; /* by each kernel that writes it */
     bool is_restrict;      /* no other pointer reaches what it does */
 
+    CVariable *owner;     /* the pointer to the struct that it is a member of, or null; see loops/members.c */
+    uint32_t byte_offset; /* in that struct */
+
     bool is_natural;         /* it counts a loop, and is never negative */
     const CExpr *constant;   /* the value of a constant table, which is declared at file level */
     const CExpr *stands_for; /* the element that it keeps in a register */
@@ -164,7 +167,8 @@ struct CFunction {
     const char *name;
     Place place;
     LIST(CParameter) params;
-    CVariable *result; /* or null */
+    CVariables members; /* of the structs that its pointers name, if those have been split */
+    CVariable *result;  /* or null */
     CBlock body;
     bool has_one_lane;
     const char *comment; /* goes above it */
@@ -198,6 +202,7 @@ const CExpr *c_min(Arena *arena, const CExpr *a, const CExpr *b);
 const CExpr *c_max(Arena *arena, const CExpr *a, const CExpr *b);
 const CExpr *c_field(Arena *arena, const CExpr *record, uint32_t field);
 const CExpr *c_index(Arena *arena, const CExpr *array, const CExpr *index);
+const CExpr *c_slice(Arena *arena, CVariable *stream, const CExpr *from, const CExpr *to); /* `to` may be null */
 
 const CStmt *c_stmt(Arena *arena, CStmt model);
 void c_add(Arena *arena, CBlock *block, CStmt model);

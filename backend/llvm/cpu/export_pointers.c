@@ -13,12 +13,14 @@ typedef struct {
 
 typedef struct {
     LIST(AbiArgument) arguments;
-    const Param *returned; /* or null */
+    const AbiArgument *members; /* which follow those */
+    const Param *returned;      /* or null */
     AbiPassing result;
     bool has_hidden_pointer; /* to the place for the result, before the others */
 } AbiPrototype;
 
-static AbiPrototype prototype_of(Emitter *e, const Signature *signature, bool is_aarch64) {
+static AbiPrototype prototype_of(Emitter *e, const PointerEntry *entry, bool is_aarch64) {
+    const Signature *signature = &entry->program->signature;
     AbiPrototype prototype = {.result = {ll_void(e), NULL}};
     AbiRegisters used = {.is_aarch64 = is_aarch64};
     const Param *params = signature->params.items;
@@ -36,6 +38,9 @@ static AbiPrototype prototype_of(Emitter *e, const Signature *signature, bool is
                   (AbiArgument){&params[i], abi_parameter(e, &used, is_pointer ? NULL : params[i].type)});
         if (is_pointer) i += params[i + 1].kind == PARAM_OUTPUT ? 2 : 1;
     }
+
+    prototype.arguments.count -= entry->members.count;
+    if (entry->members.count) prototype.members = prototype.arguments.items + prototype.arguments.count;
     return prototype;
 }
 
@@ -107,7 +112,7 @@ Ref export_pointer_code(CpuUnit *unit, const ExportedEntry *entry, const char *n
 Ref export_pointer_entry(CpuUnit *unit, const PointerEntry *entry, Ref code, uint32_t usual_threads) {
     Emitter *e = &unit->e;
     const Signature *signature = &entry->program->signature;
-    AbiPrototype prototype = prototype_of(e, signature, unit->cpu.level == CPU_AARCH64);
+    AbiPrototype prototype = prototype_of(e, entry, unit->cpu.level == CPU_AARCH64);
     Ref function = declare(e, &prototype);
 
     Ref run = ll_local_bytes(e, sizeof(NativeRun));
@@ -118,6 +123,12 @@ Ref export_pointer_entry(CpuUnit *unit, const PointerEntry *entry, Ref code, uin
     for (uint32_t i = 0; i < prototype.arguments.count; i++)
         take_argument(e, &prototype.arguments.items[i], LLVMGetParam(function, prototype.has_hidden_pointer + i),
                       arguments, arrays);
+
+    for (uint32_t i = 0; i < entry->members.count; i++) {
+        Ref owner = LLVMGetParam(function, prototype.has_hidden_pointer + entry->members.items[i].owner);
+        take_argument(e, &prototype.members[i], ll_member(e, owner, entry->members.items[i].byte_offset), arguments,
+                      arrays);
+    }
 
     /* The caller's place for a struct may be one that the function reads, so the result goes there last. */
     if (prototype.returned && prototype.returned->kind == PARAM_OUTPUT)

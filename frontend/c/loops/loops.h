@@ -39,6 +39,11 @@ CBlock c_privatize(Arena *arena, CBlock block);
 /* Whether the first thing that the block does with the variable is to give all of it a new value. */
 bool c_sets_afresh(CBlock block, const CVariable *variable);
 
+/* ---- members.c ---- */
+
+/* Splits each struct of at least that size that can be. Gives the same function if there is none. */
+const CFunction *c_split_structs(Arena *arena, const CFunction *function, uint32_t least_bytes);
+
 /* ---- accesses.c ---- */
 
 /* A loop, and those around it. */

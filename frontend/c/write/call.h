@@ -47,7 +47,6 @@ void c_add_parameter(CCall *call, CVariable *variable, ParamKind kind, const CEx
 
 /* An expression of the loop, as it is in the first round. */
 const CExpr *c_at_start(const CCall *call, const CExpr *expr);
-const CExpr *c_slice(Arena *arena, CVariable *stream, const CExpr *from, const CExpr *to);
 
 /* A record of so many elements in a row. */
 const Type *c_group_type(CProgramWriter *writer, const Type *element, uint32_t count);

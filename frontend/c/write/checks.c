@@ -40,7 +40,8 @@ void c_check_lengths(CProgramWriter *writer, CBlock *out, CBlock body) {
 }
 
 static bool may_overlap(CBlock body, const CVariable *a, const CVariable *b) {
-    return a != b && !a->is_restrict && !b->is_restrict && (c_assigns(body, a) || c_assigns(body, b)) &&
+    bool are_members = a->owner && a->owner == b->owner;
+    return a != b && !are_members && !a->is_restrict && !b->is_restrict && (c_assigns(body, a) || c_assigns(body, b)) &&
            c_block_mentions(body, a) && c_block_mentions(body, b);
 }
 

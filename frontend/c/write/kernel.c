@@ -22,11 +22,6 @@ const CExpr *c_at_start(const CCall *call, const CExpr *expr) {
     return expr->kind == C_ELEMENT ? expr : c_tidy(call->arena, expr);
 }
 
-const CExpr *c_slice(Arena *arena, CVariable *stream, const CExpr *from, const CExpr *to) {
-    return c_expr(arena, (CExpr){C_SLICE, .type = stream->type}, (const CExpr *[]){c_use(arena, stream), from, to},
-                  to ? 3 : 2);
-}
-
 const Type *c_group_type(CProgramWriter *writer, const Type *element, uint32_t count) {
     Field part = {"at", .type = type_array(writer->arena, element, count)};
     const char *name = arena_format(writer->arena, "%s_x%u", type_name(writer->arena, element), count);

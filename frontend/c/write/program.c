@@ -76,6 +76,12 @@ static const CExpr *fetching_fields(void *context, const CExpr *expr) {
 
 /* Parameters */
 
+static bool is_written(const CFunction *source, const CVariable *array) {
+    for (uint32_t i = 0; i < source->members.count; i++)
+        if (source->members.items[i]->owner == array && c_assigns(source->body, source->members.items[i])) return true;
+    return c_assigns(source->body, array);
+}
+
 /* An array that is written is the output `p_out`, which starts as a copy of the input `p`. */
 static void add_pointer(CProgramWriter *writer, CFunction *program, CVariable *array) {
     Arena *arena = writer->arena;
@@ -84,7 +90,7 @@ static void add_pointer(CProgramWriter *writer, CFunction *program, CVariable *a
                       .address = c_variable_beside(writer, array, "address", type_word(WORD_INT64))};
     LIST_PUSH(arena, writer->extents, extent);
 
-    if (!c_assigns(writer->source->body, array)) {
+    if (!is_written(writer->source, array)) {
         LIST_PUSH(arena, program->params, (CParameter){array, .kind = PARAM_INPUT});
         return;
     }
@@ -94,6 +100,48 @@ static void add_pointer(CProgramWriter *writer, CFunction *program, CVariable *a
     LIST_PUSH(arena, program->params,
               (CParameter){array, PARAM_OUTPUT, .name = arena_format(arena, "%s_out", array->name)});
     c_add_assign(arena, &program->body, array->place, c_use(arena, array), c_use(arena, input));
+}
+
+static void add_array(CProgramWriter *writer, CFunction *program, CVariable *array) {
+    add_pointer(writer, program, array);
+    if (writer->form == C_FOR_POINTERS)
+        LIST_PUSH(writer->arena, program->params,
+                  (CParameter){c_extent_of(writer, array)->address, .kind = PARAM_VALUE});
+}
+
+static const CExpr *recast(Arena *arena, const Type *type, const CExpr *stream) {
+    return type_equal(type, stream->type) ? stream : c_call(arena, type, "bitcast", &stream, 1);
+}
+
+/* Where streams are values, a member is cut out of its struct at the start, and put back at the end. Both see the
+ * struct as a stream of some unit that the member's place and size are multiples of. */
+static void add_member(CProgramWriter *writer, CFunction *program, CVariable *member, CBlock *closing) {
+    Arena *arena = writer->arena;
+    Place place = member->place;
+    uint32_t bytes = member->type->bytes;
+    for (uint32_t d = 0; d < member->sizes.count; d++) bytes *= (uint32_t)member->sizes.items[d]->bits;
+
+    bool is_in_words = (member->byte_offset | bytes | member->owner->type->bytes) % sizeof(Word) == 0;
+    const Type *unit = member->type->kind == TYPE_WORD ? member->type : type_word(is_in_words ? WORD_UINT : WORD_UINT8);
+    const CExpr *first = c_number(arena, member->byte_offset / unit->bytes);
+    const CExpr *end = c_number(arena, (member->byte_offset + bytes) / unit->bytes);
+    const CExpr *owner = c_use(arena, member->owner);
+    const char *name = arena_format(arena, "%s_parts", member->owner->name);
+
+    CVariable *parts = c_new_stream(arena, name, unit, place);
+    c_add_declare(arena, &program->body, place, parts, recast(arena, unit, owner));
+    c_add_declare(arena, &program->body, place, member, recast(arena, member->type, c_slice(arena, parts, first, end)));
+    if (!c_assigns(writer->source->body, member)) return;
+
+    const CExpr *one = c_number(arena, 1);
+    parts = c_new_stream(arena, name, unit, place);
+    c_add_declare(arena, closing, place, parts, recast(arena, unit, owner));
+    c_add(arena, closing,
+          (CStmt){C_EVALUATE, place,
+                  .value = c_call(
+                      arena, C_INT, "scatter_strided",
+                      C_EXPRS(c_use(arena, parts), first, one, one, recast(arena, unit, c_use(arena, member))))});
+    c_add_assign(arena, closing, place, owner, recast(arena, owner->type, c_use(arena, parts)));
 }
 
 /* A struct is no result, so it leaves as a stream of one record. */
@@ -120,17 +168,19 @@ void c_write_program(CProver *prover, const CFunction *source, const CAnalysis *
 
     for (uint32_t i = 0; i < source->params.count; i++) {
         CVariable *variable = source->params.items[i].variable;
-        if (!variable->is_in_memory) {
+        if (variable->is_in_memory)
+            add_array(&writer, program, variable);
+        else
             LIST_PUSH(arena, program->params, source->params.items[i]);
-            continue;
-        }
-
-        add_pointer(&writer, program, variable);
-        if (form == C_FOR_POINTERS)
-            LIST_PUSH(arena, program->params,
-                      (CParameter){c_extent_of(&writer, variable)->address, .kind = PARAM_VALUE});
     }
+
     CBlock closing = {0};
+    for (uint32_t i = 0; i < source->members.count; i++) {
+        if (form == C_FOR_POINTERS)
+            add_array(&writer, program, source->members.items[i]);
+        else
+            add_member(&writer, program, source->members.items[i], &closing);
+    }
     if (source->result) add_result(&writer, program, &closing);
 
     CBlock code =
