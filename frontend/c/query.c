@@ -99,6 +99,17 @@ bool c_is_helper_call(const void *unused, const CExpr *expr) {
     return expr->function;
 }
 
+/* What is cut down to an `int` may have wrapped. */
+bool c_is_cut(const void *unused, const CExpr *expr) {
+    (void)unused;
+    return expr->kind == C_CONVERT && expr->type == C_INT && !expr->operands[0]->type->has_narrow;
+}
+
+bool c_is_speculative(const void *unused, const CExpr *expr) {
+    (void)unused;
+    return expr->is_speculative;
+}
+
 bool c_is_mention(const void *variable, const CExpr *expr) { return expr->variable == variable; }
 
 bool c_is_same_stmt(const void *wanted, const CStmt *stmt) { return stmt == wanted; }

@@ -67,15 +67,17 @@ static CBlock with_own_parameters(Arena *arena, const CFunction *function) {
     return c_on_copies(arena, function->body, assigned);
 }
 
-/* Those that are neither spread over the lanes nor inside a kernel. */
-static uint32_t count_serial_loops(CBlock planned) {
+/* Those that are neither spread over the lanes nor inside a kernel, and are not known to be short. */
+static uint32_t count_serial_loops(Arena *arena, CBlock planned) {
+    enum { SHORT_ROUNDS = 8 };
     uint32_t count = 0;
     for (uint32_t i = 0; i < planned.count; i++) {
         const CStmt *stmt = planned.items[i];
-        if (stmt->kernel)
-            count += !stmt->kernel->is_parallel;
-        else
-            count += c_is_loop(stmt) + count_serial_loops(stmt->body) + count_serial_loops(stmt->otherwise);
+        int64_t rounds = INT64_MAX;
+        if (stmt->kind == C_FOR) c_is_int_constant(c_rounds(arena, stmt), &rounds);
+
+        count += c_is_loop(stmt) && rounds > SHORT_ROUNDS && !(stmt->kernel && stmt->kernel->is_parallel);
+        if (!stmt->kernel) count += count_serial_loops(arena, stmt->body) + count_serial_loops(arena, stmt->otherwise);
     }
     return count;
 }
@@ -83,18 +85,19 @@ static uint32_t count_serial_loops(CBlock planned) {
 /* A struct that is not split can be carried by a kernel of one lane, so for those that would fit both ways are tried.
  */
 static void analyze(CProver *prover, Translated *function) {
-    enum { SMALL_BYTES = 128, LARGE_BYTES = 2048 };
+    enum { LARGE_BYTES = 2048 };
     Arena *arena = prover->arena;
     prover->steps = 0;
     function->split = c_split_structs(arena, function->definition->function, LARGE_BYTES);
     function->analysis = c_analyze(prover, with_own_parameters(arena, function->split));
 
-    const CFunction *finer = c_split_structs(arena, function->split, SMALL_BYTES);
+    uint32_t serial_loops = count_serial_loops(arena, function->analysis.planned);
+    const CFunction *finer = serial_loops ? c_split_structs(arena, function->split, 0) : function->split;
     if (finer == function->split) return;
 
     prover->steps = 0;
     CAnalysis other = c_analyze(prover, with_own_parameters(arena, finer));
-    if (count_serial_loops(other.planned) >= count_serial_loops(function->analysis.planned)) return;
+    if (count_serial_loops(arena, other.planned) >= serial_loops) return;
     function->split = finer;
     function->analysis = other;
 }

@@ -142,12 +142,15 @@ struct CStmt {
     uint64_t spared;    /* the parts of a struct that an assignment only stores back. See CAccess */
     bool is_round_trip; /* it loads an element into a variable, or stores that back, and the C may not write it all */
 
+    bool is_usual; /* an `if` whose other arm seldom runs */
+
     /* Of a loop. */
     const CExpr *start, *end;
     int32_t step;
-    bool runs;         /* it is known to have a round */
-    bool stays_rolled; /* it must not be unrolled */
-    const CExpr *fits; /* that bounds which C has in a wider type are `int`s; or null */
+    bool runs;                   /* it is known to have a round */
+    bool stays_rolled;           /* it must not be unrolled */
+    const CExpr *fits;           /* that bounds which C has in a wider type are `int`s; or null */
+    const CExpr *nonzero_stride; /* one that is known not to be zero; or null */
     CPragma pragma;
     const CKernelPlan *kernel; /* null unless it becomes one */
     Obstacle why;              /* it is not spread over the lanes */
@@ -247,7 +250,7 @@ bool c_any_own_expr(const CStmt *stmt, CExprTest *test, const void *context);
 bool c_any_expr_in(CBlock block, CExprTest *test, const void *context);
 
 /* Tests for those. A mention is of a variable, and the last takes a statement. */
-CExprTest c_is_not_literal, c_is_helper_call, c_is_mention;
+CExprTest c_is_not_literal, c_is_helper_call, c_is_cut, c_is_speculative, c_is_mention;
 CStmtTest c_is_same_stmt;
 
 bool c_has_loop(CBlock block);

@@ -141,7 +141,6 @@ static Obstacle obstacle_at(KernelSurvey *survey, Value value, uint32_t driver, 
     for (uint32_t k = 0; k < instr->operand_count; k++)
         if (is_kind(kernel, instr->operands[k], INSTR_CID)) return survey_obstacle(survey, value, "it uses `cid()`");
 
-    if (instr_has_address(instr)) return survey_obstacle(survey, value, "it works in its caller's memory");
     if (instr->kind == INSTR_LEFT && !(instr->index == driver && usage_only_tested_for_zero(&survey->usage, value)))
         return survey_obstacle(survey, value, "it depends on how full a row is");
     if (instr->kind == INSTR_PUT && !(has_record && mask_implies(survey->masks, instr->operands[0], has_record)))
@@ -156,6 +155,11 @@ static Obstacle obstacle_at(KernelSurvey *survey, Value value, uint32_t driver, 
 }
 
 static Obstacle obstacle_to_shifting(KernelSurvey *survey, const KernelSummary *summary) {
+    FOR_EACH(value, survey->usage.order) {
+        if (instr_has_address(ir_at(survey->function, value)))
+            return survey_obstacle(survey, value, "it works in its caller's memory");
+    }
+
     Obstacle obstacle = obstacle_in_streams(survey, summary);
     if (obstacle.reason || survey->function->lanes == 1) return obstacle;
 

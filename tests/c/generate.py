@@ -32,10 +32,10 @@ static const short table[8] = {3, -1, 4, 1, -5, 9, [7] = 6};
 '''
 
 FEATURES = '''conditions jumps switches appends histograms reductions flags carried inductions pointers locals helpers
-              calls memory effects gathers rows flat odd_loops odd_counters shifts in_place temporaries sums recurrences contests delays'''.split()
+              calls memory effects gathers rows flat odd_loops odd_counters shifts in_place temporaries sums recurrences contests delays edges'''.split()
 IDIOMS = ['appends', 'appends in_place shifts', 'appends odd_loops', 'recurrences shifts', 'recurrences shifts in_place odd_loops',
           'histograms gathers', 'reductions odd_counters', 'inductions odd_loops', 'pointers shifts', 'gathers shifts',
-          'contests', 'contests odd_loops conditions', 'delays', 'delays odd_loops shifts', 'conditions in_place']
+          'contests', 'contests odd_loops conditions', 'delays', 'delays odd_loops shifts', 'conditions in_place', 'edges', 'edges in_place']
 
 
 @dataclasses.dataclass
@@ -385,6 +385,20 @@ class Generator:
         store = f'{array.name}[{self.counter(scope).name}] = {" - ".join(line)};'
         shifts = [f'{older} = {newer};' for older, newer in zip(line, line[1:])]
         return [store, *shifts, f'{line[-1]} = {self.value(scope, scope.totals[-1].type)};']
+
+    def edges(self, scope):
+        """A filter whose taps are kept inside the array."""
+        array = self.written(scope, plain=True)
+        sources = [other for other in scope.arrays if not other.width and not other.size and other.type not in STRUCTS]
+        if not array or not scope.counters:
+            return self.carried(scope)
+        i, k, total, x = f'(int){scope.counters[-1].name}', self.name('j'), self.name('u'), self.pick(*sources).name
+        at = self.pick(f'{i} - {k}', f'{i} + {k}', f'{i} + {k} - s', f'{i} - {k} + 1')
+        test = self.pick(f'{at} >= 0', f'{at} > 0', f'{at} < m', f'{at} >= 0 && {at} <= m + 20', f'{k} <= {i}', f'{at} != s')
+        head, add = f'for (int {k} = {self.pick(0, 0, 1, "-s")}; {k} {self.pick("<", "<=")} m', f'{total} += {x}[{at}];'
+        loop = self.pick(f'{head}; {k}++) if ({test}) {add}', f'{head} && {test}; {k}++) {add}',
+                         f'{head}; {k}++) {{ if (!({test})) break; {add} }}', f'{head}; {k}++) {total} += {x}[{at} < 0 ? 0 : {at}];')
+        return [f'{array.type} {total} = 0;', loop, f'{array.name}[{i}] = {total};']
 
     def carried(self, scope):
         variable = self.pick(*[variable for variable in scope.scalars if variable.name not in ('n', 'm', 's')])

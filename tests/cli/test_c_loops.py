@@ -62,12 +62,23 @@ class Loops(LoopCase):
             (f'float s = 0; {LOOP} if (x[i] > s) s = x[i]; *y = s;', 'reduce_max(s)', 'reduce_min(s < s_overall'),
             (f'float s = 0; {LOOP} if (index[i] && x[i] <= s) {{ s = x[i]; m = i; }} *h = m;', 'm = comm(m, s_lane)'),
             (f'{LOOP} if (x[i] < 0) m = i; *h = m;', 'reduce_max(m_round)'),
-            (f'float a = 0, b = 0; {LOOP} {{ y[i] = x[i] + a + b; b = a; a = x[i]; }}', 'peek(x_window, 2)')])
+            (f'float a = 0, b = 0; {LOOP} {{ y[i] = x[i] + a + b; b = a; a = x[i]; }}', 'peek(x_window, 2)'),
+            (f'float a = 0; {LOOP} {{ float b = y[i]; y[i] -= a; a = b; }}', 'y_before'),
+            (f'{LOOP} {{ y[i] = x[i] - *h; *h = x[i]; }}', 'peek(x_window, 1)'),
+            (f'{LOOP} if (x[i] < x[m]) m = i; *h = m;', 'reduce_min(record')])
         self.check('one', [
             (f'float s = 0; {LOOP} if (x[i] > s) {{ s = x[i]; m++; }} *h = m;',),
             (f'float s = 0; {LOOP} if (x[i] > s) {{ s = x[i]; m = index[i]; }} *h = m;',),
-            (f'float s = 0; {LOOP} s = s > x[i] ? s : x[i]; *y = s;',),
-            (f'float a = 0; {LOOP} {{ float b = y[i]; y[i] -= a; a = b; }}',)])
+            (f'float s = 0; {LOOP} s = s > x[i] ? s : x[i]; *y = s;',)])
+
+    def test_edges_are_cut_off(self):
+        self.check('all', [(f'{LOOP} {{ float s = 0; {taps} s += x[i - k]; y[i] = s; }}', 'peek(x_window') for taps in [
+            'for (int k = 0; k < m; k++) if (i >= k)', 'for (int k = 0; k < m && k <= i; k++)',
+            'for (int k = 0; k < m; k++) if (i - k >= 0 && i - k < n - 9)']] + [
+            (f'{LOOP} y[i] = x[i < n - 1 ? i + 1 : i] - x[larger(i - 1, 0)];', 'peek(x_window, 2)')])
+
+    def test_a_stride_is_tested_for_zero(self):
+        self.check('all', [(f'{LOOP} y[i * m] *= 2;', 'if (m != 0)')])
 
     def test_any_loop_that_counts(self):
         self.check('all', [(body,) for body in [

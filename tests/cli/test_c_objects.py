@@ -81,6 +81,20 @@ class Calls(ObjectCase):
             }'''
         self.assertEqual(self.run_with(source, caller), '')
 
+    def test_a_bound_that_the_loop_overwrites_through_an_equal_pointer(self):
+        source = 'void f(const int *x, int *y, int *z) { for (int i = 0; i < x[0]; i++) { z[i] = 1; y[0] = 3; } }'
+        caller = 'int main(void) { int a[1] = {40}, z[40] = {0}; THEIRS(f)(a, a, z); CHECK(z[2] && !z[3]); }'
+        self.assertEqual(self.run_with(source, caller), '')
+
+    def test_each_round_runs_once_for_any_lanes(self):
+        source = 'void f(int n, const int *restrict at, int *restrict y) { for (int i = 0; i < n; i++) y[at[i]] += 1; }'
+        caller = '''int main(void) { int at[99], y[99] = {0};
+            for (int i = 0; i < 99; i++) at[i] = i;
+            for (int n = 0; n < 99; n++) THEIRS(f)(n, at, y);
+            for (int i = 0; i < 99; i++) CHECK(y[i] == 98 - i); }'''
+        for lanes in 1, 2, 64:
+            self.assertEqual(self.run_with(source, caller, (['cc'], [], ['--lanes', lanes])), '')
+
     def test_nothing_is_stored_that_the_c_does_not_store(self):
         # Another thread might be writing it. Here it is on a page that may only be read.
         source = '''typedef struct { float x; short tags[2]; double kept; } P;

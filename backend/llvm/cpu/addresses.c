@@ -17,12 +17,16 @@ enum { DEEPEST_INDEX = 12, WIDEST_SPACING = 4 };
 typedef struct {
     bool is_known;
     Word by_lane, by_row;
+    Value scale; /* a scalar that multiplies both; or NO_VALUE */
 } IndexSlope;
 
 static IndexSlope slope_of(const Frame *frame, Value value, uint32_t depth);
 
 static IndexSlope slope_plus(IndexSlope a, Word factor, IndexSlope b) {
-    return (IndexSlope){a.is_known && b.is_known, a.by_lane + factor * b.by_lane, a.by_row + factor * b.by_row};
+    bool is_flat = !a.by_lane && !a.by_row;
+    bool are_alike = is_flat || a.scale == b.scale || (!b.by_lane && !b.by_row);
+    return (IndexSlope){a.is_known && b.is_known && are_alike, a.by_lane + factor * b.by_lane,
+                        a.by_row + factor * b.by_row, is_flat ? b.scale : a.scale};
 }
 
 /* A counter keeps the slope that it starts with. That of a main loop is also a step further on in each row. */
@@ -34,7 +38,8 @@ static IndexSlope slope_of_counter(const Frame *frame, Value phi, uint32_t depth
     Value step = sum->operands[sum->operands[0] == phi];
     IndexSlope slope = slope_of(frame, operand_of(kernel, phi, PHI_FIRST), depth);
     bool is_main = frame->main_loop && block_contains(frame->main_loop->phis, phi);
-    slope.is_known &= is_main ? ir_constant(kernel, step, &slope.by_row) : value_is_scalar(&frame->lowering, step);
+    slope.is_known &=
+        is_main ? !slope.scale && ir_constant(kernel, step, &slope.by_row) : value_is_scalar(&frame->lowering, step);
     return slope;
 }
 
@@ -57,8 +62,16 @@ static IndexSlope slope_of(const Frame *frame, Value value, uint32_t depth) {
         return slope_plus(first, op == OP_ADD ? 1 : UINT32_MAX, slope_of(frame, instr->operands[1], depth));
 
     Word constant = 0;
-    if ((op != OP_MUL && op != OP_SHL) || !ir_constant(kernel, instr->operands[1], &constant)) return (IndexSlope){0};
-    return slope_plus(flat, op == OP_MUL ? constant : 1U << constant % 32, first);
+    if ((op == OP_MUL || op == OP_SHL) && ir_constant(kernel, instr->operands[1], &constant))
+        return slope_plus(flat, op == OP_MUL ? constant : 1U << constant % 32, first);
+    if (op != OP_MUL) return (IndexSlope){0};
+
+    /* An argument can be had anywhere, unlike a value that the loop does not use itself. */
+    uint32_t k = is_kind(kernel, instr->operands[1], INSTR_ARGUMENT);
+    IndexSlope scaled = k ? first : slope_of(frame, instr->operands[1], depth);
+    scaled.is_known &= !scaled.scale && is_kind(kernel, instr->operands[k], INSTR_ARGUMENT);
+    scaled.scale = instr->operands[k];
+    return scaled;
 }
 
 /* One `fetch` or `poke`. */
@@ -69,15 +82,15 @@ typedef struct {
     Ref array;      /* with the offset added, if all lanes have the same */
     Row mask, index, offset;
     bool has_all_lanes;
-    int32_t spacing; /* from one lane's scalar to the next, in scalars; 0 unless that is known and small */
+    IndexSlope slope; /* known only if all lanes of the width are evenly spaced */
+    int32_t spacing;  /* from one lane's scalar to the next, in scalars; 0 unless that is known and small */
 } Access;
 
 static int32_t spacing_of(const Access *access) {
     const Frame *frame = access->frame;
-    IndexSlope slope = slope_of(frame, access->instr->operands[AT_INDEX], DEEPEST_INDEX);
-    bool rows_follow = frame->lowering.width == frame->lanes || slope.by_row == slope.by_lane * frame->lanes;
+    IndexSlope slope = access->slope;
     int64_t bytes = (int64_t)(int32_t)slope.by_lane * access->instr->distance;
-    if (!slope.is_known || !rows_follow || access->offset.count || bytes % access->bytes) return 0;
+    if (!slope.is_known || slope.scale || bytes % access->bytes) return 0;
 
     /* Only AVX-512 spreads lanes out cheaply. */
     int64_t spacing = bytes / access->bytes;
@@ -99,6 +112,10 @@ static Access access_of(Frame *frame, const Instr *instr) {
         access.array = ll_member_at(e, access.array, value_word(l, instr->operands[AT_OFFSET]), 1);
     else
         access.offset = row_words(l, value_row(l, instr->operands[AT_OFFSET]));
+
+    access.slope = slope_of(frame, instr->operands[AT_INDEX], DEEPEST_INDEX);
+    bool rows_follow = l->width == frame->lanes || access.slope.by_row == access.slope.by_lane * frame->lanes;
+    access.slope.is_known &= rows_follow && !access.offset.count;
     access.spacing = spacing_of(&access);
     return access;
 }
@@ -136,11 +153,27 @@ static void poke_scalar(const Access *access, Ref bits, Ref address) {
 
 /* A lane at a time. In these `scalars` is what a `poke` stores, or else receives what a `fetch` loads. */
 
+/* Of the lanes of vector `p`. Stepping through them is quicker than taking each index out of the vector. */
+static Ref *lane_addresses(const Access *access, uint32_t p) {
+    Lowering *l = &access->frame->lowering;
+    Emitter *e = l->e;
+    Ref indices = access->index.vectors[p];
+    if (!access->slope.is_known) return gather_addresses(e, access->array, indices, access->instr->distance);
+
+    Ref step = access->slope.scale ? value_word(l, access->slope.scale) : ll_word(e, 1);
+    step = ll_by(e, LLVMMul, step, (int32_t)access->slope.by_lane);
+    Ref *addresses = ARENA_ARRAY(&e->arena, Ref, l->vector_lanes);
+    addresses[0] = address_of(access, ll_lane(e, ll_as_int(e, indices), 0), NULL);
+    for (uint32_t lane = 1; lane < l->vector_lanes; lane++)
+        addresses[lane] = ll_member_at(e, addresses[lane - 1], step, access->instr->distance);
+    return addresses;
+}
+
 static void move_each_lane(const Access *access, Row scalars) {
     Emitter *e = access->frame->e;
     uint32_t lanes = access->frame->lowering.vector_lanes;
     for (uint32_t p = 0; p < scalars.count; p++) {
-        Ref *addresses = gather_addresses(e, access->array, access->index.vectors[p], access->instr->distance);
+        Ref *addresses = lane_addresses(access, p);
         for (uint32_t lane = 0; access->offset.count && lane < lanes; lane++)
             addresses[lane] = ll_member_at(e, addresses[lane], ll_lane(e, access->offset.vectors[p], lane), 1);
 

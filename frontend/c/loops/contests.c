@@ -123,3 +123,51 @@ void c_find_contest(Arena *arena, const CStmt *loop, CScalar *scalar) {
     scalar->op = contest.op;
     scalar->name = contest.written->kind == C_ASSIGN ? contest.written->value->name : NULL;
 }
+
+/* A record that is only known by its place */
+
+/* Whether the `if` gives a variable the counter's value, and so turns one side of its test into the other. */
+static bool moves_to_entrant(Arena *arena, const CStmt *loop, const CStmt *test, const CExpr *record,
+                             const CExpr *entrant) {
+    const CStmt *move = test->body.items[0];
+    if (record->kind != C_ELEMENT || entrant->kind != C_ELEMENT || move->kind != C_ASSIGN ||
+        move->target->kind != C_VARIABLE || c_assigns(loop->body, record->variable) || c_loads(move->value))
+        return false;
+
+    const CExpr *moved = c_replace(arena, record, move->target, move->value);
+    return c_mentions(record, move->target->variable) && !c_mentions(record, loop->variable) &&
+           c_is_invariant(entrant, loop->body) && c_same_element(moved, entrant);
+}
+
+CBlock c_with_record_kept(Arena *arena, const CStmt *loop) {
+    const CStmt *test = loop->body.count == 1 ? loop->body.items[0] : NULL;
+    CBlock code = {0};
+    if (!test || test->kind != C_IF || test->body.count != 1 || test->otherwise.count ||
+        test->value->kind != C_OPERATION || !c_is_comparison(test->value->op))
+        return code;
+
+    /* Both sides may have the same conversion, or `fabs`, around them. */
+    const CExpr *sides[] = {test->value->operands[0], test->value->operands[1]};
+    while (sides[0]->kind != C_ELEMENT && sides[0]->count == 1 && sides[1]->count == 1)
+        for (uint32_t k = 0; k < 2; k++) sides[k] = sides[k]->operands[0];
+
+    for (uint32_t k = 0; k < 2; k++) {
+        const CExpr *record = test->value->operands[k];
+        const CExpr *entrant = test->value->operands[!k];
+        if (!moves_to_entrant(arena, loop, test, sides[k], sides[!k]) ||
+            !c_equal(c_replace(arena, record, sides[k], sides[!k]), entrant))
+            continue;
+
+        CBlock running = {0};
+        const CExpr *kept = c_add_temporary(arena, &running, test->place, "record", record);
+        CStmt contest = *test;
+        contest.value = c_replace(arena, test->value, record, kept);
+        contest.body = c_part(test->body, 0, 1);
+        c_add_assign(arena, &contest.body, test->place, kept, entrant);
+
+        LIST_PUSH(arena, running, c_with_body(arena, loop, c_block_of(arena, c_stmt(arena, contest))));
+        c_add_if(arena, &code, loop->place, c_has_rounds(arena, loop), running, (CBlock){0});
+        break;
+    }
+    return code;
+}

@@ -58,8 +58,8 @@ static double block_cost(Costing costing, CBlock block) {
     for (uint32_t i = 0; i < block.count; i++) {
         const CStmt *stmt = block.items[i];
         Costing inside = stmt->kernel ? (Costing){costing.arena, stmt} : costing;
-        double cost =
-            expr_cost(&inside, stmt->value) + block_cost(inside, stmt->body) + block_cost(inside, stmt->otherwise);
+        double cost = expr_cost(&inside, stmt->value) + block_cost(inside, stmt->body) +
+                      (stmt->is_usual ? 0 : block_cost(inside, stmt->otherwise));
         if (stmt->kind == C_ASSIGN) cost += store_cost(&inside, stmt);
 
         if (c_is_loop(stmt)) {

@@ -151,8 +151,42 @@ static bool match_side(const CExpr *whole, Counting *counting) {
     return counting->slope && counting->op != C_NE;
 }
 
+/* `i - k >= 0` is `k <= i`, since an `int` does not overflow. */
+static const CExpr *as_upper_bound(Arena *arena, const CExpr *test, CBlock body) {
+    if (test->kind != C_OPERATION || !c_is_comparison(test->op) || !c_is_integer(test->operands[0]->type)) return NULL;
+
+    const CExpr *a = test->operands[0];
+    const CExpr *b = test->operands[1];
+    if (c_is_operation(a, C_SUB) && a->type == C_INT && c_equal(b, c_number(arena, 0))) {
+        b = a->operands[1];
+        a = a->operands[0];
+    }
+
+    bool is_mirrored = test->op == C_GT || test->op == C_GE;
+    const CExpr *bound = is_mirrored ? a : b;
+    if (test->op == C_EQ || test->op == C_NE || !c_is_invariant(bound, body)) return NULL;
+    return is_mirrored ? c_binary(arena, c_mirrored(test->op), b, a) : c_binary(arena, test->op, a, b);
+}
+
+/* `k < a && k <= b` as a test against the lower bound. The second may not load, since C does not always get to it. */
+static const CExpr *with_one_bound(Arena *arena, const CExpr *test, CBlock body) {
+    if (!c_is_operation(test, C_BOTH) || c_loads(test->operands[1]) || c_any_expr(test, c_is_helper_call, NULL))
+        return test;
+
+    const CExpr *a = as_upper_bound(arena, test->operands[0], body);
+    const CExpr *b = as_upper_bound(arena, test->operands[1], body);
+    if (!a || !b || a->kind != C_OPERATION || b->kind != C_OPERATION || !c_equal(a->operands[0], b->operands[0]))
+        return test;
+    if (a->op == b->op) return c_binary(arena, a->op, a->operands[0], c_min(arena, a->operands[1], b->operands[1]));
+
+    const CExpr *end = (a->op == C_LT ? a : b)->operands[1];
+    const CExpr *last = (a->op == C_LT ? b : a)->operands[1];
+    const CExpr *after_last = c_binary(arena, C_ADD, last, c_integer(arena, last->type, 1));
+    return c_binary(arena, C_LT, a->operands[0], c_choice(arena, c_binary(arena, C_LT, last, end), after_last, end));
+}
+
 static bool match_test(Arena *arena, const CStmt *loop, Counting *counting) {
-    const CExpr *test = loop->value;
+    const CExpr *test = with_one_bound(arena, loop->value, loop->body);
     const CStmt *last = loop->body.count ? loop->body.items[loop->body.count - 1] : NULL;
     counting->body = loop->body;
     counting->tests_last = test->kind == C_CONSTANT && test->bits && last && last->kind == C_IF &&
@@ -385,7 +419,21 @@ static void count_rounds(Arena *arena, CBlock *out, const CStmt *loop, const Cou
     c_add(arena, out, counted);
 }
 
+/* A round that starts with `if (k > last) break;` gives its loop a second bound. */
+static const CStmt *with_leading_break_as_bound(Arena *arena, const CStmt *loop) {
+    const CStmt *first = loop->body.count ? loop->body.items[0] : NULL;
+    if (!first || first->kind != C_IF || !first->body.count || first->body.items[0]->kind != C_BREAK ||
+        first->otherwise.count)
+        return loop;
+
+    CStmt bounded = *c_with_body(arena, loop, c_part(loop->body, 1, loop->body.count));
+    const CExpr *both = c_binary(arena, C_BOTH, loop->value, c_unary(arena, C_NOT, first->value));
+    bounded.value = with_one_bound(arena, both, loop->body);
+    return bounded.value == both ? loop : c_stmt(arena, bounded);
+}
+
 static void count_loop(Arena *arena, CBlock *out, const CStmt *loop) {
+    loop = with_leading_break_as_bound(arena, loop);
     Counting counting = {0};
     if (match_test(arena, loop, &counting))
         counting.start = c_known_value(arena, *out, counting.counter);

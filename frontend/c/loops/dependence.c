@@ -107,17 +107,11 @@ static bool require_order(System *system, Side side, const CExpr *a, int32_t gap
     return true;
 }
 
-/* What is cut down to an `int` may have wrapped. */
-static bool is_cut(const void *unused, const CExpr *expr) {
-    (void)unused;
-    return expr->kind == C_CONVERT && expr->type == C_INT && !expr->operands[0]->type->has_narrow;
-}
-
 static void require_guard(System *system, Side side, const CExpr *guard) {
     if (c_is_operation(guard, C_BOTH))
         for (uint32_t k = 0; k < 2; k++) require_guard(system, side, guard->operands[k]);
     if (guard->kind != C_OPERATION || !c_is_comparison(guard->op) || guard->operands[0]->type != C_INT ||
-        c_any_expr(guard, is_cut, NULL))
+        c_any_expr(guard, c_is_cut, NULL))
         return;
 
     const CExpr *a = guard->operands[0];
@@ -290,14 +284,31 @@ static uint32_t common_loops(const CRegion *region, const CAccess *a, const CAcc
     return depth - c_depth(region->around);
 }
 
+/* The load and the store of an element that is kept in a register no longer stand where the C had them. */
+static bool has_moved(const CAccess *access) {
+    const CStmt *stmt = access->stmt;
+    const CVariable *kept = stmt->kind == C_ASSIGN ? (access->is_write ? stmt->value : stmt->target)->variable : NULL;
+    return kept && kept->stands_for;
+}
+
+/* Whether a dependence of `b` on `a` would be on something that stands after it in the C. */
+static bool runs_backward(const CAccess *a, const CAccess *b) {
+    return a->order > b->order && (c_same_element(a->element, b->element) || (!has_moved(a) && !has_moved(b)));
+}
+
 /* A pragma vouches for what cannot be proved. It does not overrule a distance that is plain to see, and a local array
  * may be private to each thread. */
 static bool is_vouched_for(Arena *arena, const CStmt *loop, const CAccess *a, const CAccess *b) {
     int32_t distance = 0;
     const CExpr *stride = loop->pragma.is_parallel ? c_stride(arena, loop, a->element) : NULL;
     bool is_plain = stride && stride->kind == C_CONSTANT && c_distance(a->element, b->element, &distance);
-    bool is_allowed = loop->pragma.is_only_simd && a->order <= b->order;
+    bool is_allowed = loop->pragma.is_only_simd && !runs_backward(a, b);
     return loop->pragma.is_parallel && !is_plain && !is_allowed && a->element->variable->is_pointer;
+}
+
+static bool moves_on(Arena *arena, const CStmt *loop, const CAccess *a, const CAccess *b) {
+    const CExpr *stride = loop->nonzero_stride ? c_stride(arena, loop, a->element) : NULL;
+    return stride && c_equal(stride, loop->nonzero_stride) && c_same_element(a->element, b->element);
 }
 
 /* Two accesses of one loop's own body, at a constant distance, need no solver: the distance must be so many strides. */
@@ -335,7 +346,8 @@ bool c_may_meet(CProver *prover, const CRegion *region, const CAccess *a, const 
     for (uint32_t k = 0; k < count && !is_excluded; k++) {
         const CStmt *loop = loop_at(a->nest, c_depth(region->around) + k + 1)->loop;
         if (directions[k] == C_SAME_ROUND && loop->kind == C_FOR) LIST_PUSH(&arena, system.shared, loop->variable);
-        is_excluded |= is_outermost && directions[k] == C_LATER_ROUND && is_vouched_for(&arena, loop, a, b);
+        is_excluded |= is_outermost && directions[k] == C_LATER_ROUND &&
+                       (is_vouched_for(&arena, loop, a, b) || moves_on(&arena, loop, a, b));
         is_outermost &= directions[k] == C_SAME_ROUND;
         require_direction(&system, loop, directions[k]);
     }

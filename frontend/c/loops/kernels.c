@@ -248,7 +248,8 @@ static void judge_direct_store(const Candidate *candidate, const CAccess *write,
 
     store->takes_turns = store->kind == C_SCATTER_ADDED;
     FOR_EACH_ACCESS(other, candidate->region) {
-        if (store->kind == C_SCATTER_ADDED || (other->is_write && store->kind == C_STRIDED) ||
+        if (store->kind == C_SCATTER_ADDED ||
+            (other->is_write ? store->kind == C_STRIDED : c_fields_differ(write, other)) ||
             !c_may_follow_later(candidate->prover, &candidate->region, other, write))
             continue;
 

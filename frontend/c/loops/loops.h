@@ -143,8 +143,9 @@ CBlock c_split_at_write(CProver *prover, const CStmt *loop, const CNest *around)
 
 /* ---- wrap_around.c: likewise. ---- */
 
-/* With its first rounds peeled off, and the rest working out afresh what the round before would have handed on. */
-CBlock c_peel_wrap_around(Arena *arena, const CStmt *loop);
+/* Of a loop that runs: with its first rounds peeled off, and the rest working out afresh what the round before would
+ * have handed on. */
+CBlock c_peel_wrap_around(CProver *prover, const CStmt *loop, const CNest *around);
 
 /* ---- copies.c: likewise. ---- */
 
@@ -224,8 +225,17 @@ void c_classify_scalars(Arena *arena, const CStmt *loop, CKernelPlan *plan);
 /* Gives a record or a witness its role, if the carried variable is one. */
 void c_find_contest(Arena *arena, const CStmt *loop, CScalar *scalar);
 
+/* The loop with a variable for `x[at]`, if it has `if (x[i] < x[at]) at = i`. Otherwise an empty block. */
+CBlock c_with_record_kept(Arena *arena, const CStmt *loop);
+
 /* `best = max(x, best)` as `if (x > best) best = x`, which is the same for a NaN too; null for any other statement. */
 const CStmt *c_as_contest(Arena *arena, const CStmt *stmt);
+
+/* ---- edges.c ---- */
+
+/* Planned code in which a kernel's first and last rounds have calls of their own, where that spares the rest their
+ * tests. */
+CBlock c_cut_edges(CProver *prover, CBlock planned, const CNest *around);
 
 /* ---- costs.c and plan.c ---- */
 

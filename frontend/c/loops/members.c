@@ -1,4 +1,4 @@
-/* Splits a large struct that a pointer names into its *members*, each an array in memory of its own.
+/* Splits a struct that a pointer names into its *members*, each an array in memory of its own.
  *
  * A struct is one element, so `s->buffer[i] = ...` would change the whole of it in every round. As `s_buffer[i]` it is
  * an access like any other. A member that is one number becomes an array of one.
@@ -66,7 +66,8 @@ const CFunction *c_split_structs(Arena *arena, const CFunction *function, uint32
     CFunction split = *function;
     for (uint32_t i = 0; i < function->params.count; i++) {
         CVariable *pointer = function->params.items[i].variable;
-        if (!pointer->is_in_memory || pointer->type->bytes < least_bytes) continue;
+        if (!pointer->is_in_memory || pointer->type->kind != TYPE_RECORD || pointer->type->bytes < least_bytes)
+            continue;
 
         Splitting splitting = {arena, .owner = pointer};
         CBlock body = c_rewrite_block(arena, c_simplify(arena, split.body), as_member, &splitting);

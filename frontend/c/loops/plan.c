@@ -141,6 +141,50 @@ static Choice rearranged(Site site, CBlock code, uint32_t tries) {
     return code.count ? choice_of(site.prover->arena, plan_block(site, code, tries)) : (Choice){0};
 }
 
+/* With a stride of zero, `x[i * stride] *= 2` would depend on itself. So that case gets a loop of its own. */
+static Choice for_nonzero_stride(Site site, const CStmt *loop) {
+    Arena *arena = site.prover->arena;
+    CStmt moving = *loop;
+    CRegion region = c_region(arena, c_just(&loop), site.around);
+    FOR_EACH_ACCESS(access, region) {
+        const CExpr *stride = access->is_write ? c_stride(arena, loop, access->element) : NULL;
+        if (stride && stride->kind != C_CONSTANT && !c_loads(stride)) moving.nonzero_stride = stride;
+    }
+
+    Obstacle why = {0};
+    Choice usual = moving.nonzero_stride ? as_kernel(site, c_stmt(arena, moving), &why) : (Choice){0};
+    if (!usual.exists || why.reason) return (Choice){0};
+
+    CStmt test = {C_IF,
+                  loop->place,
+                  .value = c_binary(arena, C_NE, moving.nonzero_stride, c_number(arena, 0)),
+                  .body = usual.code,
+                  .otherwise = c_block_of(arena, loop),
+                  .is_usual = true};
+    return choice_of(arena, c_block_of(arena, c_stmt(arena, test)));
+}
+
+/* What a round hands on may be in memory, as `state->last` is, until it is kept in a register. */
+static CBlock without_wrap_around(Site site, const CStmt *loop) {
+    Arena *arena = site.prover->arena;
+    const CExpr *guard = c_integer(arena, C_BOOL, true);
+    const CStmt *running = assumed_to_run(arena, loop, loop, &guard);
+    CBlock code = c_simplify(arena, c_keep_in_registers(site.prover, running, site.around, site.before));
+
+    CBlock rewritten = {0};
+    for (uint32_t i = 0; i < code.count; i++) {
+        CBlock peeled = c_is_loop(code.items[i]) ? c_peel_wrap_around(site.prover, code.items[i], site.around)
+                                                 : c_part(code, i, i + 1);
+        if (!peeled.count) return peeled;
+        c_add_all(arena, &rewritten, peeled);
+    }
+
+    CBlock guarded = {0};
+    if (!c_any_expr_in(rewritten, c_is_speculative, NULL))
+        c_add_if(arena, &guarded, loop->place, guard, rewritten, (CBlock){0});
+    return guarded;
+}
+
 static Choice plan_loop(Site site, const CStmt *loop, uint32_t tries) {
     CProver *prover = site.prover;
     bool is_innermost = !c_has_loop(loop->body);
@@ -162,11 +206,13 @@ static Choice plan_loop(Site site, const CStmt *loop, uint32_t tries) {
     if (tries & TRY_DISTRIBUTION) consider(&best, distributed(site, loop));
     for (uint32_t depth = 1; tries & TRY_INTERCHANGE && depth <= DEEPEST_INTERCHANGE; depth++)
         consider(&best, rearranged(site, c_interchange(prover, loop, site.around, depth), TRY_HOST));
-    if (tries & TRY_SPLIT && is_innermost && why.reason)
-        consider(&best, rearranged(site, c_split_at_write(prover, loop, site.around), TRY_HOST));
 
-    if (tries & TRY_SPLIT && why.reason)
-        consider(&best, rearranged(site, c_peel_wrap_around(prover->arena, loop), TRY_HOST));
+    if (tries & TRY_SPLIT && is_innermost && why.reason && loop->kind == C_FOR) {
+        consider(&best, rearranged(site, c_split_at_write(prover, loop, site.around), TRY_HOST));
+        consider(&best, rearranged(site, without_wrap_around(site, loop), TRY_HOST));
+        consider(&best, rearranged(site, c_with_record_kept(prover->arena, loop), TRY_HOST));
+        consider(&best, for_nonzero_stride(site, loop));
+    }
 
     if (tries & TRY_COPIES && !is_innermost) {
         consider(&best, rearranged(site, c_expand_scalars(prover->arena, loop), TRY_DISTRIBUTION | TRY_HOST));
@@ -199,5 +245,5 @@ CBlock c_plan(CProver *prover, CBlock body) { return plan_block((Site){prover, N
 
 CAnalysis c_analyze(CProver *prover, CBlock code) {
     CBlock simplified = c_simplify(prover->arena, c_count_loops(prover->arena, code));
-    return (CAnalysis){simplified, c_plan(prover, simplified)};
+    return (CAnalysis){simplified, c_cut_edges(prover, c_plan(prover, simplified), NULL)};
 }

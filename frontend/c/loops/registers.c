@@ -287,6 +287,33 @@ static bool carry_one(CProver *prover, CBlock *front, const CStmt **loop, const 
     return false;
 }
 
+/* Bounds */
+
+static bool is_bounded_by(const void *variable, const CStmt *stmt) {
+    return stmt->kind == C_FOR && (c_mentions(stmt->start, variable) || c_mentions(stmt->end, variable));
+}
+
+/* Moves in front of a loop that runs the loads that give its inner loops the same bounds in every round. */
+static const CStmt *with_fixed_bounds(Arena *arena, CBlock *front, const CStmt *loop) {
+    CBlock body = loop->body;
+    CBlock kept = {0};
+    for (uint32_t i = 0; i < body.count; i++) {
+        const CStmt *next = i + 1 < body.count ? body.items[i + 1] : NULL;
+        CBlock rest = c_part(body, i + 2, body.count);
+        CVariable *bound =
+            body.items[i]->kind == C_DECLARE && next && next->kind == C_ASSIGN ? body.items[i]->variable : NULL;
+
+        if (bound && c_is_use(next->target, bound) && c_is_invariant(next->value, c_just(&loop)) &&
+            !c_assigns(rest, bound) && c_any_stmt(rest, is_bounded_by, bound) && !c_jumps_out(kept, C_BREAK)) {
+            c_add_declare(arena, front, next->place, bound, next->value);
+            i++;
+        } else {
+            LIST_PUSH(arena, kept, body.items[i]);
+        }
+    }
+    return kept.count < body.count ? c_with_body(arena, loop, kept) : loop;
+}
+
 /* The walk */
 
 static CBlock in_block(CProver *prover, CBlock block, const CNest *around, const CBlock *before);
@@ -329,5 +356,8 @@ static CBlock in_block(CProver *prover, CBlock block, const CNest *around, const
 }
 
 CBlock c_keep_in_registers(CProver *prover, const CStmt *loop, const CNest *around, CBlock before) {
-    return in_block(prover, c_block_of(prover->arena, loop), around, &before);
+    CBlock code = {0};
+    if (loop->runs) loop = with_fixed_bounds(prover->arena, &code, loop);
+    c_add_all(prover->arena, &code, in_block(prover, c_block_of(prover->arena, loop), around, &before));
+    return code;
 }

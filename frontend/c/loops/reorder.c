@@ -166,6 +166,7 @@ CBlock c_interchange(CProver *prover, const CStmt *loop, const CNest *around, ui
      * its bounds may then be anything. */
     CStmt outer = *moved;
     outer.pragma = (CPragma){0};
+    outer.nonzero_stride = NULL;
     CStmt inner = *without_level(arena, loop, depth);
     inner.runs = true;
     outer.body = c_block_of(arena, c_stmt(arena, inner));

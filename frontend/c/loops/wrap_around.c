@@ -72,17 +72,58 @@ static CBlock with_last_values(Arena *arena, const CStmt *loop) {
     return c_simplify(arena, code);
 }
 
-CBlock c_peel_wrap_around(Arena *arena, const CStmt *loop) {
+/* In place, the next round would find the element overwritten. So a loop in front copies the elements that are read
+ * before any write reaches them, and this gives the loop that reads the copies. */
+static const CStmt *reading_copies(CProver *prover, CBlock *front, const CStmt *loop, const CNest *around) {
+    Arena *arena = prover->arena;
+    CRegion region = c_region(arena, c_just(&loop), around);
+    CBlock body = loop->body;
+
+    FOR_EACH_ACCESS(read, region) {
+        const CExpr *element = read->element;
+        bool is_copied = !read->is_write && !read->guards.count && read->stmt->kind == C_ASSIGN &&
+                         read->stmt->target->kind == C_VARIABLE && c_assigns(loop->body, element->variable) &&
+                         c_stride(arena, loop, element) && !read->stmt->is_round_trip && !front->count;
+        FOR_EACH_ACCESS(write, region) {
+            is_copied = is_copied && !(write->is_write && c_may_follow(prover, &region, write, read));
+        }
+        if (!is_copied) continue;
+
+        CVariable *copy = c_new_stream(arena, arena_format(arena, "%s_before", element->variable->name), element->type,
+                                       element->place);
+        const CExpr *round = c_times(arena, c_minus(arena, c_use(arena, loop->variable), loop->start), loop->step);
+        const CExpr *copied = c_expr(arena, (CExpr){C_ELEMENT, copy->type, copy->place, .variable = copy}, &round, 1);
+        c_add(arena, front, (CStmt){C_DECLARE, copy->place, copy, .value = c_rounds(arena, loop)});
+
+        CBlock copying = {0};
+        c_add_assign(arena, &copying, copy->place, copied, element);
+        LIST_PUSH(arena, *front, c_with_body(arena, loop, copying));
+
+        body = c_part(loop->body, 0, 0);
+        for (uint32_t i = 0; i < loop->body.count; i++) {
+            CStmt stmt = *loop->body.items[i];
+            if (loop->body.items[i] == read->stmt) stmt.value = c_replace(arena, stmt.value, element, copied);
+            c_add(arena, &body, stmt);
+        }
+    }
+    return c_with_body(arena, loop, body);
+}
+
+CBlock c_peel_wrap_around(CProver *prover, const CStmt *loop, const CNest *around) {
+    Arena *arena = prover->arena;
     CBlock code = {0};
     if (loop->kind != C_FOR || (loop->step != 1 && loop->step != -1) || c_jumps_out(loop->body, C_BREAK) ||
         c_has_loop(loop->body))
         return code;
 
+    if (!after_first_round(arena, loop) && c_changed_outside(arena, loop->body).count)
+        loop = reading_copies(prover, &code, loop, around);
+
     const CStmt *rest = loop;
     uint32_t peeled = 0;
     for (const CStmt *next = NULL; peeled < MOST_PEELED && (next = after_first_round(arena, rest)); peeled++)
         rest = next;
-    if (!peeled) return code;
+    if (!peeled) return (CBlock){0};
 
     CStmt first = *loop;
     CBlock round = {0};

@@ -325,7 +325,9 @@ static CPointer read_cast(CReader *r, CXCursor expr) {
 
     pointer = c_pointer_flat(r, pointer);
     if (c_is_array_type(pointee) || !type_equal(c_type(r, expr, pointee), c_pointed_to(r, expr, pointer)->type))
-        c_refuse(r, expr, "this takes memory as another type; pass a pointer of the type that is used");
+        c_refuse(r, expr,
+                 "this takes memory as another type; pass a pointer of the type that is used, and count any pitch in "
+                 "elements");
     return pointer;
 }
 

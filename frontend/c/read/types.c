@@ -99,8 +99,10 @@ const Type *c_type(CReader *r, CXCursor at, CXType type) {
     if (type.kind == CXType_ConstantArray && r->clang->getArraySize(type) > 0)
         return type_array(r->arena, c_type(r, at, c_pointee(r, type)), (uint32_t)r->clang->getArraySize(type));
 
-    const char *advice = type.kind == CXType_Pointer      ? "pass one flat array, and compute the subscripts"
-                         : type.kind == CXType_Void       ? "give the pointer its real type"
+    const char *advice = type.kind == CXType_Pointer ? "pass one flat array, and compute the subscripts"
+                         : type.kind == CXType_Void  ? "give the pointer its real type"
+                         : type.kind == CXType_IncompleteArray
+                             ? "give a struct's last array a size, or pass it as a pointer of its own"
                          : type.kind == CXType_LongDouble ? "use double"
                          : type.kind == CXType_Complex    ? "use a struct of two numbers"
                                                        : "use integers, float, double, and structs and arrays of those";

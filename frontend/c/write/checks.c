@@ -95,7 +95,7 @@ static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CAnalysis 
                 c_max(arena, byte_at(arena, extent, extent->first), byte_at(arena, other, other->first));
             const CExpr *stop = c_min(arena, byte_at(arena, extent, extent->end), byte_at(arena, other, other->end));
             const CExpr *meets = c_binary(arena, C_LT, start, stop);
-            if (c_may_coincide(writer->prover, code, extent->array, other->array))
+            if (c_may_coincide(writer, code, extent->array, other->array))
                 meets = c_binary(arena, C_BOTH, meets,
                                  c_binary(arena, C_NE, c_use(arena, extent->address), c_use(arena, other->address)));
             overlap = c_binary(arena, C_EITHER, overlap, meets);

@@ -60,10 +60,18 @@ static bool have_one_shape(const CVariable *a, const CVariable *b) {
     return is_alike;
 }
 
-bool c_may_coincide(CProver *prover, CAnalysis code, CVariable *a, CVariable *b) {
+/* The bound of a loop is read once in the analysis, though the C reads it in every round. */
+static bool may_bound_loop(const void *input, const CStmt *stmt) {
+    bool ends_loop = stmt->kind == C_WHILE || (stmt->kind == C_IF && c_jumps_out(stmt->body, C_BREAK));
+    return ends_loop && c_mentions(stmt->value, input);
+}
+
+bool c_may_coincide(CProgramWriter *writer, CAnalysis code, CVariable *a, CVariable *b) {
+    CProver *prover = writer->prover;
     CVariable *input = c_assigns(code.simplified, a) ? b : a;
     CVariable *output = input == a ? b : a;
     return have_one_shape(a, b) && !c_assigns(code.simplified, input) &&
+           !c_any_stmt(writer->source->body, may_bound_loop, input) &&
            reads_stay_ahead(prover, code.simplified, input, output) &&
            reads_stay_ahead(prover, code.planned, input, output);
 }

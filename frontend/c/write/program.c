@@ -18,11 +18,6 @@ static void add_partial_store(Arena *arena, CBlock *out, const CStmt *store) {
     c_add_assign(arena, out, store->place, element, record);
 }
 
-static bool is_speculative(const void *unused, const CExpr *expr) {
-    (void)unused;
-    return expr->is_speculative;
-}
-
 /* On the caller's memory, one lane that lists its stores for a scatter is slower than the host, and may list any
  * number. */
 static bool is_better_on_host(const CProgramWriter *writer, const CStmt *loop) {
@@ -31,7 +26,7 @@ static bool is_better_on_host(const CProgramWriter *writer, const CStmt *loop) {
     for (const CStore *store = plan->stores.items; store && store < plan->stores.items + plan->stores.count; store++)
         scatters |= store->kind != C_STRIDED || (store->stmt->is_round_trip && !store->may_be_direct);
     return writer->form == C_FOR_POINTERS && !plan->is_parallel && scatters &&
-           !c_any_expr_in(loop->body, is_speculative, NULL);
+           !c_any_expr_in(loop->body, c_is_speculative, NULL);
 }
 
 CBlock c_on_host(CProgramWriter *writer, CBlock block) {

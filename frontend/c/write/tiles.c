@@ -15,7 +15,7 @@
 #include "frontend/c/write/write.h"
 
 /* With fewer rounds the calls cost more than they save, and the whole input may fit the scratchpad. */
-enum { TILE_TAPS = 8, FEWEST_ROUNDS = 512, MOST_STREAMS = 8 };
+enum { TILE_TAPS = 8, FEWEST_ROUNDS = 128, MOST_WORDS = 4, MOST_STREAMS = 8 };
 
 typedef struct {
     CProgramWriter *writer;
@@ -79,13 +79,13 @@ static bool changes_what_lasts(const void *body, const CStmt *stmt) {
 static bool find_passed(Tiling *tiling) {
     CBlock rest = c_part(tiling->loop->body, tiling->before.count, tiling->loop->body.count);
     CVariables used = c_variables_in(tiling->arena, rest);
-    bool are_words = true;
+    bool are_small = true;
     for (uint32_t i = 0; i < used.count; i++) {
         if (!c_declares(tiling->before, used.items[i])) continue;
         LIST_PUSH(tiling->arena, tiling->passed, used.items[i]);
-        are_words &= used.items[i]->type->kind == TYPE_WORD;
+        are_small &= used.items[i]->type->kind != TYPE_ARRAY && used.items[i]->type->words <= MOST_WORDS;
     }
-    return are_words && tiling->passed.count;
+    return are_small && tiling->passed.count;
 }
 
 static bool match_filter(Tiling *tiling) {

@@ -60,7 +60,7 @@ void c_check_lengths(CProgramWriter *writer, CBlock *out, CBlock body);
 CBlock c_for_pointers(CProgramWriter *writer, CAnalysis whole, Obstacle *slow);
 
 /* coincide.c: whether the planned code is still right where two pointers are equal. */
-bool c_may_coincide(CProver *prover, CAnalysis code, CVariable *a, CVariable *b);
+bool c_may_coincide(CProgramWriter *writer, CAnalysis code, CVariable *a, CVariable *b);
 
 /* addresses.c. The first says whether the others apply to an element, or to a part of one. */
 bool c_has_address(CProgramWriter *writer, const CExpr *part);
