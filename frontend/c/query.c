@@ -99,9 +99,12 @@ bool c_is_helper_call(const void *unused, const CExpr *expr) {
     return expr->function;
 }
 
-/* What is cut down to an `int` may have wrapped. */
-bool c_is_cut(const void *unused, const CExpr *expr) {
+/* What is cut down to an `int` may have wrapped, and huge constants may when they are collected. */
+bool c_may_wrap(const void *unused, const CExpr *expr) {
     (void)unused;
+    enum { HUGE_CONSTANT = 1 << 28 };
+    int64_t value = 0;
+    if (c_is_int_constant(expr, &value)) return value > HUGE_CONSTANT || value < -HUGE_CONSTANT;
     return expr->kind == C_CONVERT && expr->type == C_INT && !expr->operands[0]->type->has_narrow;
 }
 

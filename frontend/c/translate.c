@@ -77,13 +77,14 @@ static uint32_t count_serial_loops(Arena *arena, CBlock planned) {
         if (stmt->kind == C_FOR) c_is_int_constant(c_rounds(arena, stmt), &rounds);
 
         count += c_is_loop(stmt) && rounds > SHORT_ROUNDS && !(stmt->kernel && stmt->kernel->is_parallel);
-        if (!stmt->kernel) count += count_serial_loops(arena, stmt->body) + count_serial_loops(arena, stmt->otherwise);
+        if (!stmt->kernel) count += count_serial_loops(arena, stmt->body);
+        if (!stmt->is_usual) count += count_serial_loops(arena, stmt->otherwise);
     }
     return count;
 }
 
-/* A struct that is not split can be carried by a kernel of one lane, so for those that would fit both ways are tried.
- */
+/* A large struct is split if it can be. A small one is split only if that makes more loops parallel, since as one
+ * value it can be carried by a kernel of one lane. */
 static void analyze(CProver *prover, Translated *function) {
     enum { LARGE_BYTES = 2048 };
     Arena *arena = prover->arena;
@@ -168,8 +169,16 @@ void c_refuse_failing(Arena *arena, CTranslation *translation, CSourceCheck *che
     print_taken(arena, translation);
 }
 
-/* A cluster holds each narrow member in a word, so it would have to repack all of such a struct to split it. */
-static bool splits_packed_struct(const CFunction *function) {
+static bool may_reorder_floats(const void *unused, const CStmt *stmt) {
+    (void)unused;
+    return stmt->pragma.reductions.count;
+}
+
+/* A cluster holds each narrow member in a word, so it would have to repack all of such a struct to split it. It must do
+ * that where another plan could give a sum other bits. */
+static bool is_better_whole(const CFunction *function) {
+    if (c_any_stmt(function->body, may_reorder_floats, NULL)) return false;
+
     for (uint32_t i = 0; i < function->members.count; i++) {
         const Type *type = function->members.items[i]->owner->type;
         if (type->has_narrow || type->has_padding) return true;
@@ -184,7 +193,7 @@ CTranslation *c_for_clusters(Arena *arena, const CTranslation *translation) {
 
     for (uint32_t i = 0; i < twin->functions.count; i++) {
         Translated *function = &twin->functions.items[i];
-        bool stays_whole = function->program && splits_packed_struct(function->split);
+        bool stays_whole = function->program && is_better_whole(function->split);
         if (!function->program || !(stays_whole || c_any_stmt(function->analysis.planned, c_has_taps, arena))) continue;
 
         Proving proving;

@@ -250,7 +250,7 @@ bool c_any_own_expr(const CStmt *stmt, CExprTest *test, const void *context);
 bool c_any_expr_in(CBlock block, CExprTest *test, const void *context);
 
 /* Tests for those. A mention is of a variable, and the last takes a statement. */
-CExprTest c_is_not_literal, c_is_helper_call, c_is_cut, c_is_speculative, c_is_mention;
+CExprTest c_is_not_literal, c_is_helper_call, c_may_wrap, c_is_speculative, c_is_mention;
 CStmtTest c_is_same_stmt;
 
 bool c_has_loop(CBlock block);

@@ -94,7 +94,7 @@ class Loops(LoopCase):
         self.check('one', [
             (f'float s = 0; {LOOP} y[i] = s = s / 2 + x[i];', '`s` is carried from one round to the next'),
             ('for (int i = 8; i < n; i++) y[i] += y[i - 8];', '`y[i - ', 'is carried'),
-            (f'{LOOP} {{ if (x[i] < 0) break; y[i] = x[i]; }}', 'a round may leave it early'),
+            (f'{LOOP} {{ if (x[i] < 0) break; y[i] = x[i]; }}', 'a round may leave it early', 'x >> x_i'),
             ('while (*x) *y++ = *x++;', 'the number of its rounds is not known'),
             (f'float s = 0; {LOOP} s += x[i]; *y = s;', 'a `reduction` clause of `#pragma omp simd` would let it be reordered'),
         ])

@@ -101,6 +101,26 @@ class Members(Case):
         self.write('s.bin', pack('h', range(1201)))
         self.assertEqual(self.output('run', 'g.c', '--on', 'sim', 'at=700', 's=s.bin').split()[-1], '701')
 
+    def test_structs_of_many_members(self):
+        for count in 12, 100:
+            members = [f'c{k}' for k in range(count)]
+            self.write('g.c', f'struct S {{ float {", ".join(members)}, b[600]; }};\nvoid f(struct S *s, const struct S *p) {{' +
+                       ''.join(f's->{name} = p->{name} * 2;' for name in members) + '}')
+            self.streamc('build', 'g.c', '-o', f'{count}.so')
+            struct = (ctypes.c_float * (count + 600))(*range(count + 600))
+            ctypes.CDLL(str(self.folder / f'{count}.so')).f(struct, struct)
+            self.assertEqual(struct[count - 1:count + 1], [2 * count - 2, count])
+
+    def test_a_reordered_sum_is_the_same_on_a_cluster(self):
+        self.write('g.c', '''struct S { short tag; float b[4]; };
+            float f(int n, struct S *s) { float t = 0;
+                #pragma omp simd reduction(+: t)
+                for (int i = 0; i < n; i++) { t += s->b[i]; s->b[i] = 0; }
+                return t; }''')
+        self.write('s.bin', pack('f', [0, 1e8, 1, -1e8, 1]))
+        for engine in 'native', 'sim':
+            self.assertEqual(self.output('run', 'g.c', '--on', engine, '--lanes', 2, 'n=4', 's=s.bin', 's.out=out.bin').split(), ['2'])
+
     def test_their_loops_are_spread_over_the_lanes(self):
         for name in 'fill', 'bands', 'block':
             source = self.output('build', 'f.c', name, '--emit', 'kc')

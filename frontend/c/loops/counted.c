@@ -70,7 +70,7 @@ static const CExpr *unconverted(const CExpr *expr) {
     return expr;
 }
 
-/* The same for any integer, in the type that the sum is made in. */
+/* As `c_increment`, for an integer of any width, and in the type that the sum is made in. */
 static const CExpr *any_increment(Arena *arena, const CStmt *stmt) {
     if (stmt->kind != C_ASSIGN || stmt->target->kind != C_VARIABLE || !c_is_integer(stmt->target->type)) return NULL;
 
@@ -177,6 +177,9 @@ static const CExpr *with_one_bound(Arena *arena, const CExpr *test, CBlock body)
     const CExpr *b = as_upper_bound(arena, test->operands[1], body);
     if (!a || !b || a->kind != C_OPERATION || b->kind != C_OPERATION || !c_equal(a->operands[0], b->operands[0]))
         return test;
+
+    /* A loop that counts stops the run at a bound that is far below any `int`. */
+    if (a->operands[0]->type == C_INT64) return test;
     if (a->op == b->op) return c_binary(arena, a->op, a->operands[0], c_min(arena, a->operands[1], b->operands[1]));
 
     const CExpr *end = (a->op == C_LT ? a : b)->operands[1];

@@ -111,7 +111,7 @@ static void require_guard(System *system, Side side, const CExpr *guard) {
     if (c_is_operation(guard, C_BOTH))
         for (uint32_t k = 0; k < 2; k++) require_guard(system, side, guard->operands[k]);
     if (guard->kind != C_OPERATION || !c_is_comparison(guard->op) || guard->operands[0]->type != C_INT ||
-        c_any_expr(guard, c_is_cut, NULL))
+        c_any_expr(guard, c_may_wrap, NULL))
         return;
 
     const CExpr *a = guard->operands[0];

@@ -23,22 +23,32 @@ static const CExpr *as_int(const CExpr *side) {
     if (inside && inside->kind == C_VARIABLE && inside->variable->is_natural && c_is_integer(side->type) &&
         side->type->bytes >= C_INT->bytes)
         return inside;
-    return side->type == C_INT && !c_any_expr(side, c_is_cut, NULL) && !c_loads(side) ? side : NULL;
+    return side->type == C_INT && !c_any_expr(side, c_may_wrap, NULL) && !c_loads(side) ? side : NULL;
 }
 
-/* The least that `gap` comes to in one round of the loop, or null if that is not known. */
-static const CExpr *least_in_round(const Interior *interior, const CExpr *gap) {
+/* The least that `gap` comes to in a round whose counter is zero, as an `int64`; or null if that is not known. The host
+ * works it out even where the C does not, so it must not call a helper, which might never end. */
+static const CExpr *least_gap(const Interior *interior, const CExpr *gap) {
     Arena *arena = interior->arena;
+    const CExpr *zero = c_number(arena, 0);
+    const CExpr *least = c_integer(arena, C_INT64, 0);
     for (const CNest *nest = interior->inner; nest; nest = nest->outer) {
         const CStmt *inner = nest->loop;
         if (inner->kind != C_FOR || !c_mentions(gap, inner->variable)) continue;
 
         const CExpr *slope = c_slope(arena, gap, inner->variable);
         if (!slope || slope->kind != C_CONSTANT) return NULL;
+
+        /* A bound is right only as a whole `int`, since its terms may wrap. */
         const CExpr *worst = (int64_t)slope->bits * inner->step > 0 ? inner->start : c_last_value(arena, inner);
-        gap = c_tidy(arena, c_replace(arena, gap, c_use(arena, inner->variable), worst));
+        least = c_binary(arena, C_ADD, least,
+                         c_binary(arena, C_MUL, c_convert(arena, C_INT64, worst), c_convert(arena, C_INT64, slope)));
+        gap = c_replace(arena, gap, c_use(arena, inner->variable), zero);
     }
-    return c_is_invariant(gap, interior->loop->body) ? gap : NULL;
+
+    gap = c_replace(arena, gap, c_use(arena, interior->loop->variable), zero);
+    least = c_binary(arena, C_ADD, least, c_polynomial_expr(arena, c_polynomial(arena, gap), C_INT64));
+    return c_is_invariant(least, c_just(&interior->loop)) && !c_any_expr(least, c_is_helper_call, NULL) ? least : NULL;
 }
 
 static bool is_also_in(const void *other, const CExpr *expr) {
@@ -77,15 +87,11 @@ static int settle(Interior *interior, const CExpr *test) {
 
     bool is_at_end = guards_end(interior, c_minus(arena, a, b));
     int sign = is_at_end ? (int)-rise : (int)rise;
-    const CExpr *gap = least_in_round(interior, c_times(arena, c_minus(arena, a, b), sign));
-    slope = gap ? c_slope(arena, gap, interior->loop->variable) : NULL;
-    if (!slope || !c_equal(slope, c_number(arena, is_at_end ? -1 : 1))) return 0;
+    const CExpr *rest = least_gap(interior, c_times(arena, c_minus(arena, a, b), sign));
+    if (!rest) return 0;
 
     /* The gap is `rest - i` or `rest + i`, and must be at least the margin. */
     int64_t margin = test->kind == C_OPERATION && holds_at(test->op, 0) != holds_at(test->op, sign);
-    gap = c_replace(arena, gap, c_use(arena, interior->loop->variable), c_number(arena, 0));
-    const CExpr *rest = c_polynomial_expr(arena, c_polynomial(arena, gap), C_INT64);
-
     const CExpr **edge = is_at_end ? &interior->end : &interior->first;
     const CExpr *own = is_at_end ? c_binary(arena, C_ADD, rest, c_integer(arena, C_INT64, 1 - margin))
                                  : c_binary(arena, C_SUB, c_integer(arena, C_INT64, margin), rest);

@@ -5,6 +5,8 @@
  */
 #include "frontend/c/loops/loops.h"
 
+enum { MOST_MEMBERS = 128, MOST_PAIRS = 256 };
+
 typedef struct {
     Arena *arena;
     CVariable *owner;
@@ -71,7 +73,10 @@ const CFunction *c_split_structs(Arena *arena, const CFunction *function, uint32
 
         Splitting splitting = {arena, .owner = pointer};
         CBlock body = c_rewrite_block(arena, c_simplify(arena, split.body), as_member, &splitting);
-        if (splitting.is_used_otherwise) continue;
+
+        /* An object tests each member against those of the other structs for overlap. */
+        uint32_t count = splitting.members.count;
+        if (splitting.is_used_otherwise || count > MOST_MEMBERS || count * split.members.count > MOST_PAIRS) continue;
 
         split.body = body;
         split.members.capacity = split.members.count;

@@ -148,7 +148,8 @@ static Choice for_nonzero_stride(Site site, const CStmt *loop) {
     CRegion region = c_region(arena, c_just(&loop), site.around);
     FOR_EACH_ACCESS(access, region) {
         const CExpr *stride = access->is_write ? c_stride(arena, loop, access->element) : NULL;
-        if (stride && stride->kind != C_CONSTANT && !c_loads(stride)) moving.nonzero_stride = stride;
+        if (stride && stride->kind != C_CONSTANT && !c_loads(stride) && !c_any_expr(stride, c_is_helper_call, NULL))
+            moving.nonzero_stride = stride;
     }
 
     Obstacle why = {0};

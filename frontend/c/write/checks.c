@@ -100,6 +100,9 @@ static const CExpr *find_overlap(CProgramWriter *writer, CBlock *out, CAnalysis 
                                  c_binary(arena, C_NE, c_use(arena, extent->address), c_use(arena, other->address)));
             overlap = c_binary(arena, C_EITHER, overlap, meets);
         }
+
+        /* One expression for all pairs could be too deep. */
+        if (overlap->count) overlap = c_add_temporary(arena, out, extent->array->place, "overlap", overlap);
     }
     return overlap;
 }

@@ -72,6 +72,15 @@ static void bind_stream(CCall *call, RegularRead *read) {
     read->is_bound = true;
 }
 
+/* A loop that may be left early can have an array that ends there. So it gets all the rest of that, and keeps its own
+ * count of the rounds. */
+static void bind_open_stream(CCall *call, const CExpr *element) {
+    Arena *arena = call->arena;
+    const CExpr *rest = c_slice(arena, element->variable, c_at_start(call, c_offset(arena, element)), NULL);
+    bind(call, element, take_from(call, element->variable, element->type, rest), true);
+    call->driver = NULL;
+}
+
 /* How many elements `other` lies past `read` in every round; -1 if that varies or is negative. */
 static int32_t distance_to(const RegularRead *read, const RegularRead *other) {
     int32_t distance = 0;
@@ -250,7 +259,10 @@ static RegularReads regular_reads(CCall *call) {
             !c_always_touches(arena, call->loop->body, element))
             continue;
 
-        bool is_new = (int64_t)stride->bits > 0 && !c_jumps_out(call->loop->body, C_BREAK);
+        bool may_stop = c_jumps_out(call->loop->body, C_BREAK);
+        if (may_stop && stride->bits == 1 && call->writer->form != C_FOR_POINTERS) bind_open_stream(call, element);
+
+        bool is_new = (int64_t)stride->bits > 0 && !may_stop;
         for (uint32_t i = 0; i < reads.count; i++) is_new &= !c_same_element(reads.items[i].element, element);
         if (is_new) LIST_PUSH(arena, reads, (RegularRead){element, (int32_t)stride->bits, false});
 
