@@ -191,6 +191,10 @@ const CExpr *c_max(Arena *arena, const CExpr *a, const CExpr *b) {
     return c_call(arena, a->type, "max", C_EXPRS(a, b));
 }
 
+const CExpr *c_element(Arena *arena, CVariable *array, const CExpr *offset, Place place) {
+    return c_expr(arena, (CExpr){C_ELEMENT, array->type, place, .variable = array}, &offset, 1);
+}
+
 const CExpr *c_field(Arena *arena, const CExpr *record, uint32_t field) {
     return c_expr(arena, (CExpr){C_FIELD, record->type->fields[field].type, .bits = field}, &record, 1);
 }

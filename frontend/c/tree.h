@@ -203,6 +203,7 @@ const CExpr *c_choice(Arena *arena, const CExpr *condition, const CExpr *a, cons
 const CExpr *c_call(Arena *arena, const Type *type, const char *name, const CExpr *const *operands, uint32_t count);
 const CExpr *c_min(Arena *arena, const CExpr *a, const CExpr *b);
 const CExpr *c_max(Arena *arena, const CExpr *a, const CExpr *b);
+const CExpr *c_element(Arena *arena, CVariable *array, const CExpr *offset, Place place);
 const CExpr *c_field(Arena *arena, const CExpr *record, uint32_t field);
 const CExpr *c_index(Arena *arena, const CExpr *array, const CExpr *index);
 const CExpr *c_slice(Arena *arena, CVariable *stream, const CExpr *from, const CExpr *to); /* `to` may be null */

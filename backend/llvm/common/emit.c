@@ -231,6 +231,16 @@ void ll_store(Emitter *e, Ref value, Ref pointer) {
     LLVMSetAlignment(LLVMBuildStore(e->builder, value, pointer), WORD_ALIGNMENT);
 }
 
+Ref ll_load_unaligned(Emitter *e, LLVMTypeRef type, Ref pointer) {
+    Ref load = ll_load(e, type, pointer);
+    LLVMSetAlignment(load, 1);
+    return load;
+}
+
+void ll_store_unaligned(Emitter *e, Ref value, Ref pointer) {
+    LLVMSetAlignment(LLVMBuildStore(e->builder, value, pointer), 1);
+}
+
 void ll_zero(Emitter *e, Ref pointer, uint64_t words) {
     LLVMBuildMemSet(e->builder, pointer, LLVMConstNull(ll_int(e, 8)), ll_size(e, words * sizeof(Word)), WORD_ALIGNMENT);
 }

@@ -96,6 +96,9 @@ Ref ll_member(Emitter *e, Ref pointer, size_t bytes);
 Ref ll_member_at(Emitter *e, Ref pointer, Ref count, uint32_t bytes);
 Ref ll_load(Emitter *e, LLVMTypeRef type, Ref pointer);
 void ll_store(Emitter *e, Ref value, Ref pointer);
+/* The same at any byte. */
+Ref ll_load_unaligned(Emitter *e, LLVMTypeRef type, Ref pointer);
+void ll_store_unaligned(Emitter *e, Ref value, Ref pointer);
 void ll_zero(Emitter *e, Ref pointer, uint64_t words);
 /* Stack memory of the function being built. */
 Ref ll_local(Emitter *e, LLVMTypeRef type);

@@ -130,25 +130,15 @@ static Ref address_of(const Access *access, Ref index, Ref offset) {
     return offset ? ll_member_at(e, record, offset, 1) : record;
 }
 
-static Ref load_unaligned(Emitter *e, LLVMTypeRef type, Ref address) {
-    Ref load = LLVMBuildLoad2(e->builder, type, address, "");
-    LLVMSetAlignment(load, 1);
-    return load;
-}
-
-static void store_unaligned(Emitter *e, Ref value, Ref address) {
-    LLVMSetAlignment(LLVMBuildStore(e->builder, value, address), 1);
-}
-
 static void poke_scalar(const Access *access, Ref bits, Ref address) {
     Emitter *e = access->frame->e;
     if (access->instr->op == OP_ADD) {
-        Ref old = load_unaligned(e, scalar_type(access), address);
+        Ref old = ll_load_unaligned(e, scalar_type(access), address);
         bits = word_type_is_floating(access->instr->type)
                    ? ll_binary(e, LLVMFAdd, ll_as_float(e, old), ll_as_float(e, bits))
                    : ll_binary(e, LLVMAdd, old, bits);
     }
-    store_unaligned(e, bits, address);
+    ll_store_unaligned(e, bits, address);
 }
 
 /* A lane at a time. In these `scalars` is what a `poke` stores, or else receives what a `fetch` loads. */
@@ -205,8 +195,9 @@ static Ref set_aside(const Access *access, Row row, uint32_t place) {
 
     Ref memory = ll_member(e, frame->lanes_aside, place * row_bytes);
     for (uint32_t p = 0; p < row.count; p++)
-        store_unaligned(e, row.vectors[p],
-                        ll_member(e, memory, (size_t)p * frame->lowering.vector_lanes * ll_bits(row.vectors[p]) / 8));
+        ll_store_unaligned(
+            e, row.vectors[p],
+            ll_member(e, memory, (size_t)p * frame->lowering.vector_lanes * ll_bits(row.vectors[p]) / 8));
     return memory;
 }
 
@@ -233,9 +224,9 @@ static void move_active_lanes(const Access *access, Row scalars) {
         address_of(access, word_aside(e, indices, lane), access->offset.count ? word_aside(e, offsets, lane) : NULL);
     Ref value = ll_member_at(e, values, lane, access->bytes);
     if (loads)
-        store_unaligned(e, load_unaligned(e, scalar_type(access), address), value);
+        ll_store_unaligned(e, ll_load_unaligned(e, scalar_type(access), address), value);
     else
-        poke_scalar(access, load_unaligned(e, scalar_type(access), value), address);
+        poke_scalar(access, ll_load_unaligned(e, scalar_type(access), value), address);
 
     Ref fewer = ll_binary(e, LLVMAnd, left, ll_by(e, LLVMSub, left, 1));
     LLVMAddIncoming(left, &fewer, &turn, 1);
@@ -244,7 +235,8 @@ static void move_active_lanes(const Access *access, Row scalars) {
     ll_move_to(e, after);
     size_t vector_bytes = (size_t)access->frame->lowering.vector_lanes * access->bytes;
     for (uint32_t p = 0; loads && p < scalars.count; p++)
-        scalars.vectors[p] = load_unaligned(e, LLVMTypeOf(scalars.vectors[p]), ll_member(e, values, p * vector_bytes));
+        scalars.vectors[p] =
+            ll_load_unaligned(e, LLVMTypeOf(scalars.vectors[p]), ll_member(e, values, p * vector_bytes));
 }
 
 /* Whole vectors */
@@ -355,7 +347,7 @@ Row address_fetch(Frame *frame, const Instr *fetch) {
     Access access = access_of(frame, fetch);
     if (value_is_scalar(l, fetch->operands[AT_INDEX]) && !access.offset.count) {
         Ref address = only_address(&access, ll_zeros(e, sizeof(Bits)));
-        return row_words(l, row_of(l, in_register(&access, load_unaligned(e, scalar_type(&access), address))));
+        return row_words(l, row_of(l, in_register(&access, ll_load_unaligned(e, scalar_type(&access), address))));
     }
 
     Row row = row_new(l, l->vectors);

@@ -51,11 +51,7 @@ Ref *gather_addresses(Emitter *e, Ref records, Ref indices, uint32_t record_byte
     return addresses;
 }
 
-static Ref load_bits(Emitter *e, Ref address, uint32_t bits) {
-    Ref scalar = LLVMBuildLoad2(e->builder, ll_int(e, bits), address, "");
-    LLVMSetAlignment(scalar, 1);
-    return scalar;
-}
+static Ref load_bits(Emitter *e, Ref address, uint32_t bits) { return ll_load_unaligned(e, ll_int(e, bits), address); }
 
 Ref gather_scalars(Emitter *e, const Ref *addresses, uint32_t lanes, size_t offset, uint32_t bits) {
     Ref vector = LLVMGetPoison(LLVMVectorType(ll_int(e, bits), lanes));

@@ -48,16 +48,6 @@ Ref *layout_chunks_of(Emitter *e, const Type *type, const Ref *words, uint32_t c
     return chunks;
 }
 
-static Ref load_unaligned(Emitter *e, LLVMTypeRef type, Ref pointer) {
-    Ref load = ll_load(e, type, pointer);
-    LLVMSetAlignment(load, 1);
-    return load;
-}
-
-static void store_unaligned(Emitter *e, Ref value, Ref pointer) {
-    LLVMSetAlignment(LLVMBuildStore(e->builder, value, pointer), 1);
-}
-
 static Ref as_vector_of(Emitter *e, Ref vector, uint32_t bits) {
     return LLVMBuildBitCast(e->builder, vector,
                             LLVMVectorType(ll_int(e, bits), ll_lanes(vector) * ll_bits(vector) / bits), "");
@@ -86,7 +76,7 @@ static Ref load_stretched(Emitter *e, const Type *type, Ref pointer, uint32_t la
     for (uint32_t at = 0; at < bytes; at += piece_bytes) {
         uint32_t start = MIN(stored_at(type, first + at), total - loaded);
         pieces[at / piece_bytes] =
-            load_unaligned(e, LLVMVectorType(ll_int(e, 8), loaded), ll_member(e, pointer, start));
+            ll_load_unaligned(e, LLVMVectorType(ll_int(e, 8), loaded), ll_member(e, pointer, start));
         for (uint32_t i = at; i < at + piece_bytes; i++) from[i] = at + stored_at(type, first + i) - start;
     }
 
@@ -112,7 +102,7 @@ static void store_shrunk(Emitter *e, const Type *type, Ref pointer, Ref vector, 
         uint32_t start = stored_at(type, first + at);
         uint32_t count = MIN(piece_bytes, total - start);
         for (uint32_t i = 0; i < count; i++) from[i] = at + i;
-        store_unaligned(e, ll_shuffle(e, shrunk, NULL, from, count), ll_member(e, pointer, start));
+        ll_store_unaligned(e, ll_shuffle(e, shrunk, NULL, from, count), ll_member(e, pointer, start));
     }
 }
 
@@ -127,7 +117,7 @@ Ref *layout_load(Emitter *e, const Type *type, Ref pointer, uint32_t lanes) {
             vectors[v] = ll_load(e, LLVMVectorType(ll_int(e, 32), lanes), ll_member(e, pointer, first));
         else if (is_one_or_two_bytes(type))
             vectors[v] =
-                ll_resize(e, load_unaligned(e, LLVMVectorType(ll_int(e, 8 * type->bytes), lanes), pointer), 32);
+                ll_resize(e, ll_load_unaligned(e, LLVMVectorType(ll_int(e, 8 * type->bytes), lanes), pointer), 32);
         else
             vectors[v] = load_stretched(e, type, pointer, lanes, first);
     }
@@ -140,7 +130,7 @@ void layout_store(Emitter *e, const Type *type, Ref pointer, const Ref *vectors)
         if (type->bytes % WORD_BYTES == 0)
             ll_store(e, vectors[v], ll_member(e, pointer, first));
         else if (is_one_or_two_bytes(type))
-            store_unaligned(e, ll_resize(e, ll_as_int(e, vectors[v]), 8 * type->bytes), pointer);
+            ll_store_unaligned(e, ll_resize(e, ll_as_int(e, vectors[v]), 8 * type->bytes), pointer);
         else
             store_shrunk(e, type, pointer, vectors[v], first);
     }
@@ -166,9 +156,9 @@ static void move_value(Emitter *e, const Type *type, Ref words, Ref bytes, bool 
         for (const Field *field = type->fields; field < type->fields + type->count; field++)
             move_value(e, field->type, ll_at(e, words, field->offset), ll_member(e, bytes, field->byte_offset), packs);
     } else if (packs) {
-        store_unaligned(e, ll_resize(e, ll_load(e, ll_int(e, 32), words), 8 * type->bytes), bytes);
+        ll_store_unaligned(e, ll_resize(e, ll_load(e, ll_int(e, 32), words), 8 * type->bytes), bytes);
     } else {
-        ll_store(e, layout_extend(e, type->word, load_unaligned(e, ll_int(e, 8 * type->bytes), bytes)), words);
+        ll_store(e, layout_extend(e, type->word, ll_load_unaligned(e, ll_int(e, 8 * type->bytes), bytes)), words);
     }
 }
 

@@ -1,10 +1,6 @@
 /* Two ways to spend memory on a better nest: scalar expansion, and a transposed copy. */
 #include "frontend/c/loops/loops.h"
 
-static const CExpr *element_of(Arena *arena, CVariable *array, const CExpr *offset, Place place) {
-    return c_expr(arena, (CExpr){C_ELEMENT, array->type, place, .variable = array}, &offset, 1);
-}
-
 /* Scalar expansion. A variable of each round becomes an element, so that it no longer ties statements together:
  *
  *     for (j ...) {                               for (j ...) {
@@ -42,7 +38,7 @@ CBlock c_expand_scalars(Arena *arena, const CStmt *loop) {
         CVariable *array = c_new_stream(arena, stmt->variable->name, stmt->variable->type, stmt->place);
         c_add(arena, &code, (CStmt){C_DECLARE, stmt->place, array, .value = c_rounds(arena, loop)});
         LIST_PUSH(arena, variables, c_use(arena, stmt->variable));
-        LIST_PUSH(arena, elements, element_of(arena, array, round, stmt->place));
+        LIST_PUSH(arena, elements, c_element(arena, array, round, stmt->place));
     }
     if (!code.count) return code;
 
@@ -136,7 +132,7 @@ static const CExpr *add_transposed(Arena *arena, CBlock *out, Reread reread) {
     const CExpr *column = c_minus(arena, c_use(arena, reread.columns.variable), reread.columns.start);
     const CExpr *row = c_minus(arena, c_use(arena, reread.rows.variable), reread.rows.start);
     const CExpr *copied =
-        element_of(arena, copy, c_plus(arena, c_binary(arena, C_MUL, column, height), row), element->place);
+        c_element(arena, copy, c_plus(arena, c_binary(arena, C_MUL, column, height), row), element->place);
 
     reread.rows.body = (CBlock){0};
     reread.rows.pragma = reread.columns.pragma = (CPragma){0};

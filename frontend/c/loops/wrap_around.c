@@ -92,7 +92,7 @@ static const CStmt *reading_copies(CProver *prover, CBlock *front, const CStmt *
         CVariable *copy = c_new_stream(arena, arena_format(arena, "%s_before", element->variable->name), element->type,
                                        element->place);
         const CExpr *round = c_times(arena, c_minus(arena, c_use(arena, loop->variable), loop->start), loop->step);
-        const CExpr *copied = c_expr(arena, (CExpr){C_ELEMENT, copy->type, copy->place, .variable = copy}, &round, 1);
+        const CExpr *copied = c_element(arena, copy, round, copy->place);
         c_add(arena, front, (CStmt){C_DECLARE, copy->place, copy, .value = c_rounds(arena, loop)});
 
         CBlock copying = {0};

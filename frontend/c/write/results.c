@@ -25,7 +25,7 @@ static void add_parts(CCall *call, const CVariable *variable, const CExpr *part)
     }
 
     CVariable *stream = c_add_output(call, variable, "out", leaf, NULL);
-    const CExpr *record = c_expr(arena, (CExpr){C_ELEMENT, leaf, .variable = stream}, &position, 1);
+    const CExpr *record = c_element(arena, stream, position, call->place);
     const CStmt *moves[] = {c_stmt(arena, (CStmt){C_PUT, call->place, stream, .value = part}),
                             c_stmt(arena, (CStmt){C_ASSIGN, call->place, .target = part, .value = record})};
 

@@ -114,7 +114,7 @@ static const CExpr *element_for(const Tiling *tiling, uint32_t i) {
     Arena *arena = tiling->arena;
     CVariable *stream = tiling->streams.items[i];
     const CExpr *round = c_minus(arena, c_use(arena, tiling->loop->variable), tiling->loop->start);
-    return c_expr(arena, (CExpr){C_ELEMENT, stream->type, stream->place, .variable = stream}, &round, 1);
+    return c_element(arena, stream, round, stream->place);
 }
 
 /* Calls a kernel that runs `code` in each round, and takes the variables that it needs. Unless it is the last, it hands
